@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.16)
+project(stepscope VERSION 0.1.0 LANGUAGES C)
+
+option(STEPSCOPE_TESTS "Build the unit tests, which need cmocka" OFF)
+option(STEPSCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-std=c17 -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wformat=2 -Werror)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+# This is loaded into the user's Python, which has no sanitizer runtime.
+add_library(log_filter MODULE src/capture/log_filter.c)
+set_target_properties(log_filter PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY python/stepscope_recorder)
+target_compile_options(log_filter PRIVATE -fno-sanitize=all)
+target_link_options(log_filter PRIVATE -s -fno-sanitize=all)
+
+file(GLOB recorder_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python python/*.py python/*/*.py)
+embed_files(ss_recorder_files ROOTS ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python
+            FILES ${recorder_files} BUILT stepscope_recorder/log_filter.so DEPENDS log_filter)
+file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} examples/recording/*)
+embed_files(ss_example_files ROOTS ${PROJECT_SOURCE_DIR} FILES ${example_files})
+
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER core_sources EXCLUDE REGEX "src/(cli/[^/]*|capture/log_filter)\\.c$")
+add_library(stepscope_core STATIC ${core_sources} ss_recorder_files.c ss_example_files.c)
+target_include_directories(stepscope_core PUBLIC src)
+target_link_libraries(stepscope_core PUBLIC stepscope_dependencies)
+if(STEPSCOPE_SANITIZE)
+  target_compile_options(stepscope_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(stepscope_core PUBLIC -fsanitize=address,undefined)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(stepscope ${cli_sources})
+target_compile_definitions(stepscope PRIVATE SS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(stepscope PRIVATE stepscope_core)
+install(TARGETS stepscope)
+
+if(STEPSCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,201 @@
+#include "analyze/flops.h"
+
+typedef struct {
+    const ss_producers *producers;
+    uint32_t execution;
+} call;
+
+struct ss_flop_rule {
+    const char *types; /* Each between two spaces. */
+    int64_t (*count)(call op, const ss_flop_rule *rule);
+    int64_t factor;
+    uint32_t input; /* The input that the formula is about. */
+};
+
+ss_shape ss_input_shape(const ss_producers *producers, uint32_t execution, uint32_t input) {
+    const ss_profile *profile = producers->profile;
+    const uint32_t producer = ss_producer_of(producers, execution, input);
+    if (producer == SS_NONE) return SS_NO_SHAPE;
+    const ss_edge edge = profile->edges.items[ss_op_of(profile, execution)->inputs.first + input];
+    return ss_output_shape(profile, profile->executions.items[producer].outputs, edge.slot);
+}
+
+static const ss_op *op_of(call op) { return ss_op_of(op.producers->profile, op.execution); }
+static ss_shape input(call op, uint32_t index) { return ss_input_shape(op.producers, op.execution, index); }
+
+static ss_shape output(call op, int64_t slot) {
+    const ss_profile *profile = op.producers->profile;
+    return ss_output_shape(profile, profile->executions.items[op.execution].outputs, slot);
+}
+
+/* The product of `count` dimensions from `first` on. */
+static int64_t product(ss_shape shape, int64_t first, int64_t count) {
+    if (first < 0 || count < 0 || first + count > shape.rank) return SS_UNKNOWN;
+    return ss_shape_elements((ss_shape){shape.dims + first, count});
+}
+
+static int64_t none(call op, const ss_flop_rule *rule) {
+    (void)op;
+    return rule->factor;
+}
+
+static int64_t per_output(call op, const ss_flop_rule *rule) {
+    return ss_multiply(ss_shape_elements(output(op, 0)), rule->factor);
+}
+static int64_t per_input(call op, const ss_flop_rule *rule) {
+    return ss_multiply(ss_shape_elements(input(op, rule->input)), rule->factor);
+}
+
+/* The second output of a cross entropy is its gradient, which has the shape of the logits. */
+static int64_t per_logit(call op, const ss_flop_rule *rule) {
+    return ss_multiply(ss_shape_elements(output(op, 1)), rule->factor);
+}
+
+static int64_t reduction(call op, const ss_flop_rule *rule) {
+    const int64_t before = per_input(op, rule);
+    const int64_t after = ss_shape_elements(output(op, 0));
+    return before == SS_UNKNOWN || after == SS_UNKNOWN ? SS_UNKNOWN : ss_max(before - after, 0);
+}
+
+static int64_t sum_of_inputs(call op, const ss_flop_rule *rule) {
+    int64_t terms = 0;
+    SS_EACH(i, op_of(op)->inputs) terms += op.producers->profile->edges.items[i].slot != SS_CONTROL_SLOT;
+    return terms ? ss_multiply(per_output(op, rule), terms - 1) : SS_UNKNOWN;
+}
+
+/* An operand of m×k or k×m has m·k elements either way, so k follows from the result without knowing the transposes. */
+static int64_t matrix_product(call op, const ss_flop_rule *rule) {
+    const ss_shape result = output(op, 0);
+    if (ss_shape_elements(result) == 0) return 0;
+    for (uint32_t side = 0; side < 2 && result.rank >= 2; side++) {
+        const ss_shape operand = input(op, side);
+        const int64_t elements = product(operand, operand.rank - 2, 2);
+        const int64_t outer = result.dims[result.rank - 2 + side];
+        if (elements != SS_UNKNOWN && outer > 0 && elements % outer == 0)
+            return ss_multiply(per_output(op, rule), elements / outer);
+    }
+    return SS_UNKNOWN;
+}
+
+/* Each element of the forward result takes one multiply-add per weight that feeds it, and so do both gradients. The
+ * filter's last `rule->input` dimensions pick the result's channel. None of this depends on strides or data layout. */
+static int64_t multiply_adds(ss_shape result, ss_shape filter, const ss_flop_rule *rule) {
+    return ss_multiply(ss_multiply(ss_shape_elements(result), product(filter, 0, filter.rank - rule->input)),
+                       rule->factor);
+}
+
+static int64_t convolution(call op, const ss_flop_rule *rule) {
+    return multiply_adds(output(op, 0), input(op, 1), rule);
+}
+static int64_t input_gradient(call op, const ss_flop_rule *rule) {
+    return multiply_adds(input(op, 2), input(op, 1), rule);
+}
+static int64_t filter_gradient(call op, const ss_flop_rule *rule) {
+    return multiply_adds(input(op, 2), output(op, 0), rule);
+}
+
+static int64_t window_of(call op) { return op_of(op)->attributes.window ? op_of(op)->attributes.window : SS_UNKNOWN; }
+static int64_t pooling(call op, const ss_flop_rule *rule) { return ss_multiply(per_output(op, rule), window_of(op)); }
+static int64_t pooling_gradient(call op, const ss_flop_rule *rule) {
+    return ss_multiply(per_input(op, rule), window_of(op));
+}
+
+static int64_t max_pooling_gradient(call op, const ss_flop_rule *rule) {
+    return window_of(op) == SS_UNKNOWN ? SS_UNKNOWN : ss_multiply(per_input(op, rule), ss_add(window_of(op), 1));
+}
+
+/* Each absorbed op takes one operation per element, and a batch norm two. Every fusion has at least a bias. */
+static int64_t with_absorbed(call op, int64_t core) {
+    const ss_bytes absorbed = ss_bytes_at(op.producers->profile, op_of(op)->attributes.fused_ops);
+    int64_t per_element = 1 + ss_contains(absorbed, "BatchNorm") - ss_contains(absorbed, "Squeeze");
+    for (size_t i = 0; i < absorbed.size; i++) per_element += absorbed.data[i] == ',';
+    const int64_t extra = ss_multiply(ss_shape_elements(output(op, 0)), per_element);
+    return core == SS_UNKNOWN || extra == SS_UNKNOWN ? SS_UNKNOWN : ss_add(core, extra);
+}
+
+static int64_t fused_product(call op, const ss_flop_rule *rule) { return with_absorbed(op, matrix_product(op, rule)); }
+static int64_t fused_convolution(call op, const ss_flop_rule *rule) { return with_absorbed(op, convolution(op, rule)); }
+
+static const ss_flop_rule rules[] = {
+    {" MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3 SparseMatMul ", matrix_product, 2, 0},
+    {" _FusedMatMul ", fused_product, 2, 0},
+    {" Conv2D Conv3D ", convolution, 2, 1},
+    {" _FusedConv2D ", fused_convolution, 2, 1},
+    {" Conv2DBackpropInput Conv3DBackpropInputV2 ", input_gradient, 2, 1},
+    {" Conv2DBackpropFilter Conv3DBackpropFilterV2 ", filter_gradient, 2, 1},
+    {" DepthwiseConv2dNative ", convolution, 2, 2},
+    {" _FusedDepthwiseConv2dNative ", fused_convolution, 2, 2},
+    {" DepthwiseConv2dNativeBackpropInput ", input_gradient, 2, 2},
+    {" DepthwiseConv2dNativeBackpropFilter ", filter_gradient, 2, 2},
+
+    {" AvgPool MaxPool AvgPool3D MaxPool3D ", pooling, 1, 0},
+    {" AvgPoolGrad AvgPool3DGrad ", pooling_gradient, 2, 1},
+    {" MaxPoolGrad MaxPool3DGrad ", max_pooling_gradient, 1, 1},
+
+    {" Add AddV2 BiasAdd Sub Mul MulNoNan Div DivNoNan RealDiv FloorDiv FloorMod Mod Maximum Minimum Pow Greater "
+     "GreaterEqual"
+     " Less LessEqual Equal NotEqual Neg Abs Sign Square Sqrt Reciprocal Inv Exp Expm1 Log Log1p Sin Cos Tan Erf Tanh "
+     "Sigmoid"
+     " Floor Ceil Round Relu Relu6 LeakyRelu Elu Selu Softplus Softsign ReluGrad Relu6Grad LeakyReluGrad ",
+     per_output, 1, 0},
+    {" SquaredDifference Rsqrt SqrtGrad EluGrad SeluGrad ClipByValue ", per_output, 2, 0},
+    {" TanhGrad SigmoidGrad ReciprocalGrad SoftplusGrad ", per_output, 3, 0},
+    {" RsqrtGrad ", per_output, 4, 0},
+    {" Softmax LogSoftmax ", per_output, 5, 0},
+    {" FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 ", per_output, 6, 0},
+    {" FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 ", per_output, 9, 0},
+    {" SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits ", per_logit, 7, 0},
+    {" AddN ", sum_of_inputs, 1, 0},
+
+    {" Sum Prod Max Min ArgMax ArgMin BiasAddGrad ", reduction, 1, 0},
+    {" L2Loss ", reduction, 3, 0},
+    {" Mean UnsortedSegmentSum SegmentSum Cumsum ", per_input, 1, 0},
+    {" AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp ", per_input, 1, 1},
+    {" ScatterAdd ScatterSub ResourceScatterAdd ResourceScatterSub ", per_input, 1, 2},
+
+    /* An update has the shape of its gradient. */
+    {" ApplyGradientDescent ResourceApplyGradientDescent ", per_input, 2, 2},
+    {" ApplyMomentum ResourceApplyMomentum ResourceApplyKerasMomentum ", per_input, 4, 3},
+    {" ApplyAdagrad ResourceApplyAdagrad ", per_input, 6, 3},
+    {" ApplyRMSProp ResourceApplyRMSProp ", per_input, 11, 7},
+    {" ApplyAdam ResourceApplyAdam ", per_input, 12, 9},
+
+    /* These only move, describe or wait for data. */
+    {" NoOp Const HostConst Identity IdentityN RefIdentity Snapshot StopGradient PreventGradient Placeholder "
+     "PlaceholderWithDefault"
+     " _Arg _Retval _Send _Recv _HostSend _HostRecv Variable VariableV2 VarHandleOp ReadVariableOp Assign "
+     "AssignVariableOp"
+     " VarIsInitializedOp IsVariableInitialized TemporaryVariable DestroyTemporaryVariable Shape ShapeN Size Rank "
+     "Reshape Squeeze"
+     " ExpandDims Transpose InvertPermutation Cast Fill ZerosLike OnesLike Tile BroadcastTo BroadcastGradientArgs Pad "
+     "PadV2"
+     " MirrorPad Concat ConcatV2 ConcatOffset Split SplitV Pack Unpack Slice StridedSlice StridedSliceGrad Gather "
+     "GatherV2 GatherNd"
+     " ResourceGather OneHot Range Select SelectV2 Where Reverse ReverseV2 ReverseSequence DynamicStitch "
+     "DynamicPartition"
+     " SpaceToBatchND BatchToSpaceND DepthToSpace SpaceToDepth Unique LogicalAnd LogicalOr LogicalNot All Any Assert "
+     "Switch"
+     " RefSwitch Merge RefMerge Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond ControlTrigger "
+     "StackV2"
+     " StackPushV2 StackPopV2 TensorArrayV3 TensorArrayReadV3 TensorArrayWriteV3 TensorArrayGatherV3 "
+     "TensorArrayScatterV3"
+     " TensorArraySizeV3 TensorArrayGradV3 IteratorV2 OneShotIterator IteratorGetNext IteratorGetNextSync "
+     "IteratorToStringHandle"
+     " IteratorFromStringHandleV2 FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2 QueueDequeueV2 QueueDequeueManyV2"
+     " QueueDequeueUpToV2 QueueEnqueueV2 QueueEnqueueManyV2 QueueSizeV2 SaveV2 RestoreV2 ",
+     none, 0, 0},
+};
+
+const ss_flop_rule *ss_flop_rule_for(ss_bytes type) {
+    if (ss_starts_with(type, "_Mkl")) type = ss_after(type, strlen("_Mkl"));
+    for (size_t i = 0; type.size > 0 && i < SS_COUNT(rules); i++) {
+        for (const char *word = rules[i].types + 1; *word; word = strchr(word, ' ') + 1) {
+            if (ss_same((ss_bytes){word, strcspn(word, " ")}, type)) return &rules[i];
+        }
+    }
+    return NULL;
+}
+
+int64_t ss_count_flops(const ss_flop_rule *rule, const ss_producers *producers, uint32_t execution) {
+    return rule ? rule->count((call){producers, execution}, rule) : SS_UNKNOWN;
+}

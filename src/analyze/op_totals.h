@@ -1,0 +1,39 @@
+/* Time and FLOPs of each op over the selected steps: the one pass over executions that every grouping starts from. */
+#pragma once
+
+#include "analyze/selection.h"
+#include "model/shape.h"
+
+enum { SS_INPUT_SHAPES_KEPT = 4 };
+
+typedef struct {
+    int64_t executions;
+    int64_t total_ns, cpu_ns, gpu_ns, wait_ns;
+    int64_t flops;
+    int64_t counted_ns;    /* The time of executions whose FLOPs are known, */
+    int64_t arithmetic_ns; /* and of those where they are not 0. */
+    bool any_counted, lacks_kernels;
+} ss_amounts;
+
+typedef struct {
+    ss_amounts amounts;
+    bool seen;
+    /* The shapes of its slowest execution. */
+    int64_t slowest_ns;
+    ss_outputs outputs;
+    ss_shape inputs[SS_INPUT_SHAPES_KEPT];
+} ss_op_total;
+
+/* One total per op of the profile, or NULL. The caller frees it. */
+ss_op_total *ss_sum_ops(const ss_selection *selection);
+void ss_amounts_add(ss_amounts *sum, const ss_amounts *more);
+
+/* Kernel time for an op with kernels, and its own duration otherwise. */
+static inline int64_t ss_total_ns(const ss_execution *execution) {
+    return execution->gpu_ns == SS_UNKNOWN ? execution->duration_ns : execution->gpu_ns;
+}
+
+/* A kernel that no recorded execution launched. It stands in for one. */
+static inline bool ss_is_orphan_kernel(const ss_activity *activity) {
+    return activity->role == SS_ACTIVITY_KERNEL && activity->execution == SS_NONE;
+}

@@ -1,0 +1,21 @@
+/* Where op time goes, by type, name, scope, line or device. */
+#pragma once
+
+#include "analyze/op_groups.h"
+
+typedef struct {
+    const char *name, *type, *line, *code, *shapes;
+    int64_t executions, total_ns, cpu_ns, gpu_ns, wait_ns, per_step_ns, median_ns, p95_ns, flops;
+    double share, flops_per_second, flops_coverage;
+} ss_ops_row;
+
+/* Adds a table of `ss_ops_row`, slowest first. NULL when memory runs out. */
+ss_table *ss_analyze_ops(const ss_selection *selection, const ss_op_total *totals, ss_grouping_options options,
+                         ss_result *result);
+/* The amounts of all ops together. */
+ss_amounts ss_all_amounts(const ss_profile *profile, const ss_op_total *totals);
+
+/* These add notes on what the figures lack, and how to get it. */
+bool ss_note_flops(const ss_selection *selection, const ss_op_total *totals, ss_result *result);
+void ss_note_lines(const ss_selection *selection, const ss_op_total *totals, ss_result *result);
+void ss_note_kernels(const ss_selection *selection, const ss_op_total *totals, ss_result *result);

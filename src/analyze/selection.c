@@ -1,0 +1,199 @@
+#include "analyze/selection.h"
+
+#include "base/pattern.h"
+#include "base/suggest.h"
+#include "base/units.h"
+#include "model/frame.h"
+
+enum { MOST_NAMED = 4 };
+
+static bool find_kind(const ss_profile *profile, const char *name, uint32_t *kind, ss_error *err) {
+    for (*kind = 0; *kind < profile->kinds.count; ++*kind) {
+        if (strcmp(ss_text_at(profile, profile->kinds.items[*kind].name), name) == 0) return true;
+    }
+    ss_suggestion suggestion = {.typed = name};
+    for (uint32_t i = 0; i < profile->kinds.count; i++)
+        ss_suggestion_offer(&suggestion, ss_text_at(profile, profile->kinds.items[i].name));
+    return ss_suggestion_fail(&suggestion, "kind", err);
+}
+
+static bool fail_no_device(const ss_profile *profile, const char *source, ss_error *err) {
+    ss_text names = {0};
+    for (uint32_t i = 0; i < profile->devices.count; i++)
+        ss_text_list(&names, ss_text_at(profile, profile->devices.items[i].name));
+    ss_fail(err, SS_BAD_USAGE,
+            "no device matches '%s'. A pattern must match a whole name, as '.*CPU:0' does. The devices are: %s", source,
+            names.size ? ss_text_string(&names) : "none");
+    ss_text_free(&names);
+    return false;
+}
+
+static bool select_devices(ss_selection *selection, const char *source, ss_error *err) {
+    const ss_profile *profile = selection->profile;
+    selection->devices = SS_NEW_ARRAY(bool, profile->devices.count);
+    if (!selection->devices) return false;
+    memset(selection->devices, true, profile->devices.count + 1);
+    if (!source) return true;
+    /* The slot after the last device stands for activities on none. */
+    selection->devices[profile->devices.count] = false;
+    ss_pattern *pattern = ss_pattern_new(source, err);
+    bool ok = pattern != NULL;
+    bool any = false;
+    for (uint32_t i = 0; ok && i < profile->devices.count; i++) {
+        ok = ss_pattern_match(pattern, ss_bytes_at(profile, profile->devices.items[i].name), &selection->devices[i],
+                              err);
+        any |= selection->devices[i];
+    }
+    ss_pattern_free(pattern);
+    return ok && (any || fail_no_device(profile, source, err));
+}
+
+static bool check_steps(const ss_profile *profile, const ss_filter *filter, ss_error *err) {
+    const int64_t count = profile->steps.count;
+    const int64_t highest = filter->last_step == INT64_MAX ? filter->first_step : filter->last_step;
+    if (highest < count) return true;
+    if (count == 0)
+        return ss_fail(err, SS_BAD_USAGE, "no step %lld: the input has no traced steps", (long long)highest);
+    for (uint32_t i = 0; i < count; i++) {
+        if (profile->steps.items[i].label != highest) continue;
+        return ss_fail(err, SS_BAD_USAGE,
+                       "no step %lld: the steps are numbered 0 to %lld. The one labelled %lld is step %u",
+                       (long long)highest, (long long)count - 1, (long long)highest, i);
+    }
+    return ss_fail(err, SS_BAD_USAGE, "no step %lld: the steps are numbered 0 to %lld; `stepscope steps` lists them",
+                   (long long)highest, (long long)count - 1);
+}
+
+static bool collect_steps(ss_selection *selection, const ss_filter *filter, bool with_cold) {
+    const ss_profile *profile = selection->profile;
+    for (uint32_t i = 0; i < profile->steps.count; i++) {
+        const ss_step *step = &profile->steps.items[i];
+        const bool wanted = (!filter->has_steps || (i >= filter->first_step && i <= filter->last_step)) &&
+                            (!selection->filters_kind || step->kind == selection->kind) && (with_cold || !step->cold);
+        if (wanted && !SS_PUSH(selection->steps, i)) return false;
+    }
+    return true;
+}
+
+static void limit_calls_to_steps(ss_selection *selection) {
+    const ss_step *first = ss_selected_step(selection, 0);
+    const ss_step *last = ss_selected_step(selection, selection->steps.count - 1);
+    selection->from_ns =
+        first->call == SS_NONE ? first->start_ns : selection->profile->calls.items[first->call].start_ns;
+    selection->to_ns = last->start_ns;
+}
+
+static uint32_t shared_kind(const ss_selection *selection) {
+    const uint32_t kind = selection->steps.count ? ss_selected_step(selection, 0)->kind : SS_NONE;
+    for (uint32_t i = 0; i < selection->steps.count; i++) {
+        if (ss_selected_step(selection, i)->kind != kind) return SS_NONE;
+    }
+    return kind;
+}
+
+/* Names the other kinds that have steps, either of the selected kind's run or of other runs. Returns their steps. */
+static int64_t list_other_kinds(const ss_selection *selection, bool same_run, ss_text *names) {
+    const ss_profile *profile = selection->profile;
+    int64_t steps = 0;
+    for (uint32_t i = 0, listed = 0; i < profile->kinds.count; i++) {
+        const ss_kind *kind = &profile->kinds.items[i];
+        if (i == selection->kind || !kind->step_count ||
+            (kind->run == profile->kinds.items[selection->kind].run) != same_run)
+            continue;
+        steps += kind->step_count;
+        if (++listed <= MOST_NAMED + 1)
+            ss_text_list(names, listed > MOST_NAMED ? "more" : ss_text_at(profile, kind->name));
+        if (listed <= MOST_NAMED && !same_run)
+            ss_text_format(names, " in %s", ss_text_at(profile, profile->runs.items[kind->run].name));
+    }
+    return steps;
+}
+
+static void note_left_out(const ss_selection *selection, ss_result *result) {
+    const ss_profile *profile = selection->profile;
+    const ss_kind *kind = &profile->kinds.items[selection->kind];
+    ss_text parts = {0};
+    ss_text names = {0};
+    const int64_t cold = kind->step_count - selection->steps.count;
+    if (cold) ss_text_list(&parts, ss_plural_phrase(cold, "cold step").text);
+    const int64_t others = list_other_kinds(selection, true, &names);
+    if (others)
+        ss_text_list(&parts, ss_result_format(result, "%s of other kinds (%s)", ss_plural_phrase(others, "step").text,
+                                              ss_result_take(result, &names)));
+    if (parts.size) {
+        ss_result_note(result, "Left out: %s. Use %s or --all to see more.", ss_result_take(result, &parts),
+                       others ? "--kind" : "--step");
+    }
+    if (list_other_kinds(selection, false, &names)) {
+        ss_result_note(result, "The input holds unrelated runs, which are not summed. This is %s; use --kind for %s.",
+                       ss_text_at(profile, profile->runs.items[kind->run].name), ss_result_take(result, &names));
+    }
+    if (selection->steps.count && ss_selected_step(selection, 0)->cold) {
+        ss_result_note(result,
+                       "Only a cold step was traced. A first call does one-off work, so it is slower than the rest.");
+    }
+}
+
+static void note_no_steps(const ss_selection *selection, ss_result *result) {
+    const ss_profile *profile = selection->profile;
+    if (selection->kind != SS_NONE) {
+        const ss_kind *kind = &profile->kinds.items[selection->kind];
+        ss_result_note(result,
+                       "No call of '%s' was traced (it ran %s). The first two calls of a kind are not, by default: "
+                       "run it for longer, or record with --skip 0.",
+                       ss_text_at(profile, kind->name), ss_plural_phrase(kind->call_count, "time").text);
+    } else if (profile->runs.count == 0) {
+        ss_result_note(result,
+                       "The input has no traced steps. Record some with `stepscope record -- python YOUR_PROGRAM`, or "
+                       "pass both RunOptions(trace_level=FULL_TRACE) and a RunMetadata to Session.run.");
+    }
+}
+
+bool ss_select(ss_selection *selection, const ss_profile *profile, const ss_filter *filter, ss_coverage coverage,
+               ss_result *result, ss_error *err) {
+    const bool is_default = coverage == SS_AGGREGATE && !filter->all && !filter->has_steps;
+    *selection =
+        (ss_selection){.profile = profile, .kind = is_default ? profile->main_kind : SS_NONE, .to_ns = INT64_MAX};
+    if (!select_devices(selection, filter->device_pattern, err) ||
+        (filter->kind && !find_kind(profile, filter->kind, &selection->kind, err)) ||
+        (filter->has_steps && !check_steps(profile, filter, err))) {
+        return false;
+    }
+    selection->filters_kind = selection->kind != SS_NONE;
+    if (!collect_steps(selection, filter, !is_default)) return false;
+    if (selection->steps.count == 0 && !collect_steps(selection, filter, true)) return false;
+    if (filter->has_steps) {
+        if (selection->steps.count == 0)
+            return ss_fail(err, SS_BAD_USAGE, "none of those steps is of the kind '%s'", filter->kind);
+        limit_calls_to_steps(selection);
+    }
+    if (!selection->filters_kind)
+        selection->kind = selection->steps.count ? shared_kind(selection) : profile->main_kind;
+    if (selection->steps.count == 0) note_no_steps(selection, result);
+    if (is_default && selection->kind != SS_NONE) note_left_out(selection, result);
+    return true;
+}
+
+void ss_selection_free(ss_selection *selection) {
+    free(selection->steps.items);
+    free(selection->devices);
+}
+
+bool ss_selects_call(const ss_selection *selection, const ss_call *call) {
+    return (!selection->filters_kind || call->kind == selection->kind) && call->start_ns >= selection->from_ns &&
+           call->start_ns <= selection->to_ns;
+}
+
+bool ss_selects_activity(const ss_selection *selection, const ss_activity *activity) {
+    const ss_profile *profile = selection->profile;
+    const uint32_t device = activity->op != SS_NONE ? profile->ops.items[activity->op].device
+                                                    : profile->tracks.items[activity->track].device;
+    return activity->role != SS_ACTIVITY_MIRROR &&
+           selection->devices[device == SS_NONE ? profile->devices.count : device];
+}
+
+const char *ss_line_text(ss_result *result, const ss_profile *profile, uint32_t frame) {
+    ss_text text = {0};
+    if (frame != SS_NONE) ss_frame_write(&text, profile, frame);
+    return ss_result_take(result, &text);
+}

@@ -1,0 +1,44 @@
+/* Which steps, calls and devices a question is about. */
+#pragma once
+
+#include "model/profile.h"
+#include "table/result.h"
+
+/* A zeroed filter asks for the default. */
+typedef struct {
+    const char *kind, *device_pattern;
+    bool all;
+    bool has_steps;
+    int64_t first_step, last_step; /* Inclusive. `last_step` is INT64_MAX for "to the end". */
+} ss_filter;
+
+/* By default an aggregate covers the warm steps of the main kind, and a list covers everything. */
+typedef enum { SS_AGGREGATE, SS_LIST } ss_coverage;
+
+typedef struct {
+    const ss_profile *profile;
+    ss_indices steps;
+    uint32_t kind;          /* The kind that was asked for or that all the steps share; else SS_NONE. */
+    bool filters_kind;      /* Calls of other kinds are left out. */
+    int64_t from_ns, to_ns; /* So are calls that start outside these times. */
+    bool *devices;
+} ss_selection;
+
+/* Adds notes on what was left out. Free the selection even on failure. */
+bool ss_select(ss_selection *selection, const ss_profile *profile, const ss_filter *filter, ss_coverage coverage,
+               ss_result *result, ss_error *err);
+void ss_selection_free(ss_selection *selection);
+
+bool ss_selects_call(const ss_selection *selection, const ss_call *call);
+bool ss_selects_activity(const ss_selection *selection, const ss_activity *activity);
+
+static inline bool ss_selects_execution(const ss_selection *selection, uint32_t execution) {
+    return selection->devices[ss_op_of(selection->profile, execution)->device];
+}
+
+static inline const ss_step *ss_selected_step(const ss_selection *selection, uint32_t position) {
+    return &selection->profile->steps.items[selection->steps.items[position]];
+}
+
+/* The frame as "path/file.py:42", kept in `result`; NULL for SS_NONE. */
+const char *ss_line_text(ss_result *result, const ss_profile *profile, uint32_t frame);

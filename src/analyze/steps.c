@@ -1,0 +1,52 @@
+#include "analyze/lists.h"
+
+typedef struct {
+    int64_t step, label, start_ns, span_ns, wall_ns, executions;
+    const char *kind, *process, *path;
+    bool cold;
+} step_row;
+
+#define COLUMN(...) SS_COLUMN(step_row, __VA_ARGS__)
+static const ss_column columns[] = {
+    COLUMN(step, SS_TYPE_ID, SS_SHOWN, "Step", "Position in time order, from 0"),
+    COLUMN(label, SS_TYPE_ID, SS_SHOWN, "Label", "The source's own number; in a recording, the call's index"),
+    COLUMN(kind, SS_TYPE_TEXT, SS_SHOWN, "Kind", "The job that it did"),
+    COLUMN(cold, SS_TYPE_FLAG, SS_SHOWN, "Cold", "Whether it was a first call, with one-off work"),
+    COLUMN(start_ns, SS_TYPE_INSTANT, SS_SHOWN, "Start", "Start of its first op"),
+    COLUMN(span_ns, SS_TYPE_DURATION, SS_SHOWN, "Span", "First start to last end"),
+    COLUMN(wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Wall", "The call as the program saw it; only in recordings"),
+    COLUMN(executions, SS_TYPE_COUNT, SS_SHOWN, "Executions", "Runs of ops, each loop iteration counted"),
+    COLUMN(process, SS_TYPE_TEXT, SS_HIDDEN, "Process", "The recorded process"),
+    COLUMN(path, SS_TYPE_TEXT, SS_HIDDEN, "File", "The file that it came from"),
+};
+static const ss_schema schema = {SS_SCHEMA("steps", step_row, columns)};
+
+static step_row make_row(const ss_selection *selection, uint32_t position) {
+    const ss_profile *profile = selection->profile;
+    const ss_step *step = ss_selected_step(selection, position);
+    const ss_call *call = step->call == SS_NONE ? NULL : &profile->calls.items[step->call];
+    step_row row = {
+        .step = selection->steps.items[position],
+        .label = step->label,
+        .kind = ss_text_at(profile, profile->kinds.items[step->kind].name),
+        .cold = step->cold,
+        .start_ns = step->start_ns,
+        .span_ns = step->span_ns,
+        .wall_ns = call ? call->wall_ns : SS_UNKNOWN,
+        .process = call ? ss_text_at(profile, profile->processes.items[call->process].name) : NULL,
+        .path = ss_text_at(profile, profile->sources.items[step->source].path),
+    };
+    SS_EACH(i, step->executions) row.executions += ss_selects_execution(selection, i);
+    return row;
+}
+
+bool ss_list_steps(const ss_selection *selection, ss_result *result) {
+    ss_table *table = ss_result_add_table(result, &schema);
+    if (selection->profile->processes.count > 1) ss_table_show(table, "process", SS_IF_ROOM, NULL);
+    if (selection->profile->runs.count > 1) ss_table_show(table, "path", SS_IF_ROOM, NULL);
+    for (uint32_t i = 0; i < selection->steps.count; i++) {
+        const step_row row = make_row(selection, i);
+        if (!ss_table_add(table, &row)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,108 @@
+#include "base/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum {
+    MAP_FROM_BYTES = 1 << 20, /* Smaller files are quicker to copy than to map. */
+    PREVIEW_BYTES = 1 << 18,
+    CHUNK_BYTES = 1 << 18,
+    GZIP_WINDOW = 15 + 16,
+};
+
+static bool is_gzip(ss_bytes bytes) { return ss_starts_with(bytes, "\x1f\x8b"); }
+
+static bool inflate_up_to(ss_input *input, size_t limit) {
+    z_stream stream = {0};
+    if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK) return false;
+    ss_text *out = &input->unpacked;
+    out->size = 0;
+    ss_bytes rest = input->stored;
+    int status = Z_OK;
+    while (status == Z_OK && out->size < limit && ss_text_grow(out, CHUNK_BYTES)) {
+        const size_t offered = ss_head(rest, CHUNK_BYTES).size;
+        stream.next_in = (const Bytef *)rest.data;
+        stream.avail_in = (uInt)offered;
+        stream.next_out = (Bytef *)out->data + out->size;
+        stream.avail_out = CHUNK_BYTES;
+        status = inflate(&stream, Z_NO_FLUSH);
+        out->size += CHUNK_BYTES - stream.avail_out;
+        rest = ss_after(rest, offered - stream.avail_in);
+        if (status == Z_STREAM_END && is_gzip(rest)) status = inflateReset(&stream);
+    }
+    inflateEnd(&stream);
+    input->gzip_cut_off = status == Z_BUF_ERROR;
+    if (input->gzip_cut_off) input->gzip_fault = "the gzip stream is cut off";
+    if (status == Z_DATA_ERROR) input->gzip_fault = "the gzip stream is damaged";
+    input->data = ss_text_bytes(out);
+    return !out->failed && status != Z_MEM_ERROR;
+}
+
+static bool preview(ss_input *input) {
+    input->data = input->stored;
+    input->gzipped = is_gzip(input->stored);
+    return !input->gzipped || inflate_up_to(input, PREVIEW_BYTES);
+}
+
+/* On failure, errno says why. */
+static bool load(ss_input *input, int file) {
+    struct stat status;
+    if (fstat(file, &status) != 0) return false;
+    const size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    const char *memory = size >= MAP_FROM_BYTES ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    if (memory != MAP_FAILED) {
+        input->mapped = true;
+        input->stored = (ss_bytes){memory, size};
+        return true;
+    }
+    ss_text *copy = &input->copy;
+    while (ss_text_grow(copy, copy->size < size ? size - copy->size + 1 : 1)) {
+        const ssize_t got = read(file, copy->data + copy->size, copy->capacity - copy->size);
+        if (got < 0 && errno != EINTR) return false;
+        if (got > 0) copy->size += (size_t)got;
+        input->stored = ss_text_bytes(copy);
+        if (got == 0) return true;
+    }
+    return false;
+}
+
+bool ss_input_open(ss_input *input, const char *path, ss_error *err) {
+    *input = (ss_input){.data = SS_NO_BYTES, .stored = SS_NO_BYTES};
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    const bool loaded = file >= 0 && load(input, file);
+    const int cause = errno;
+    if (file >= 0) close(file);
+    if (!loaded) return cause != ENOMEM && ss_fail(err, SS_BAD_INPUT, "cannot be read: %s", strerror(cause));
+    return preview(input);
+}
+
+bool ss_input_borrow(ss_input *input, ss_bytes contents) {
+    *input = (ss_input){.stored = contents};
+    return preview(input);
+}
+
+bool ss_input_unpack(ss_input *input) {
+    return !input->gzipped || input->data.size < PREVIEW_BYTES || inflate_up_to(input, SIZE_MAX);
+}
+
+void ss_input_release(ss_input *input, size_t offset) {
+    if (!input->mapped || input->gzipped) return;
+    offset -= offset % (size_t)sysconf(_SC_PAGESIZE);
+    if (offset > input->released) {
+        madvise((char *)input->stored.data + input->released, offset - input->released, MADV_DONTNEED);
+    }
+    input->released = offset;
+}
+
+void ss_input_close(ss_input *input) {
+    if (input->mapped) munmap((void *)input->stored.data, input->stored.size);
+    ss_text_free(&input->copy);
+    ss_text_free(&input->unpacked);
+    *input = (ss_input){0};
+}

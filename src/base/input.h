@@ -1,0 +1,32 @@
+/* The contents of a file or a pipe, unpacked if they are gzipped. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* A file that is built into the program. Lists of them end with a NULL path. */
+typedef struct {
+    const char *path;
+    ss_bytes contents;
+} ss_embedded_file;
+
+typedef struct {
+    ss_bytes data;
+    ss_bytes stored; /* As it lies on disk; the same as `data` unless gzipped. */
+    bool gzipped;
+    const char *gzip_fault; /* Why unpacking stopped early, or NULL. `data` holds what came before. */
+    bool gzip_cut_off;
+
+    bool mapped;
+    size_t released;
+    ss_text copy, unpacked;
+} ss_input;
+
+/* Both leave only the first part of a gzipped file in `data`: enough to tell its format. Close it even on failure. */
+bool ss_input_open(ss_input *input, const char *path, ss_error *err);
+bool ss_input_borrow(ss_input *input, ss_bytes contents);
+/* Makes `data` the whole contents. */
+bool ss_input_unpack(ss_input *input);
+/* Lets the system drop the pages of `data` before `offset`, to keep resident memory low. They stay readable. */
+void ss_input_release(ss_input *input, size_t offset);
+void ss_input_close(ss_input *input);

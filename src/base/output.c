@@ -1,0 +1,125 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+struct ss_output {
+    const char *path;
+    char *target;  /* `path` with links resolved; NULL when writing straight to a pipe or a device. */
+    ss_text draft; /* The name that the file has until it is complete. */
+    bool unnamed;  /* The draft has no name yet, so a killed process leaves nothing behind. */
+    int file;
+    gzFile gzip;
+    int cause; /* The first errno. */
+
+    bool background, writing;
+    pthread_t writer;
+    ss_text pending;
+};
+
+bool ss_write_all(int file, ss_bytes bytes) {
+    while (bytes.size > 0) {
+        const ssize_t written = write(file, bytes.data, bytes.size);
+        if (written < 0 && errno != EINTR) return false;
+        if (written > 0) bytes = ss_after(bytes, (size_t)written);
+    }
+    return true;
+}
+
+static void keep_cause(ss_output *output, bool ok) {
+    if (!ok && !output->cause) output->cause = errno ? errno : EIO;
+}
+
+static int open_draft(ss_output *output) {
+    output->target = realpath(output->path, NULL);
+    if (!output->target) output->target = strdup(output->path);
+    if (!output->target) return -1;
+    const ss_bytes target = ss_bytes_of(output->target);
+    ss_text_add(&output->draft, ss_head(target, target.size - ss_base_name(target).size));
+    ss_text_put(&output->draft, ".");
+    const int file = access("/proc/self/fd", F_OK) == 0
+                         ? open(ss_text_string(&output->draft), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+                         : -1;
+    ss_text_format(&output->draft, "stepscope-%d.partial", (int)getpid());
+    output->unnamed = file >= 0;
+    return file >= 0 ? file : open(ss_text_string(&output->draft), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+ss_output *ss_output_open(const char *path, bool background, ss_error *err) {
+    ss_output *output = calloc(1, sizeof *output);
+    if (!output) return NULL;
+    *output = (ss_output){.path = path, .background = background};
+    struct stat status;
+    if (strcmp(path, "-") == 0) {
+        output->file = dup(STDOUT_FILENO);
+    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        output->file = open(path, O_WRONLY | O_CLOEXEC);
+    } else {
+        output->file = open_draft(output);
+    }
+    keep_cause(output, output->file >= 0 && !output->draft.failed);
+    if (!output->cause && ss_ends_with(ss_bytes_of(path), ".gz")) {
+        output->gzip = gzdopen(dup(output->file), "wb1");
+        keep_cause(output, output->gzip != NULL);
+    }
+    if (!output->cause) return output;
+    ss_output_finish(output, false, err);
+    return NULL;
+}
+
+static void *write_pending(void *argument) {
+    ss_output *output = argument;
+    const ss_bytes bytes = ss_text_bytes(&output->pending);
+    keep_cause(output, output->gzip ? gzfwrite(bytes.data, 1, bytes.size, output->gzip) == bytes.size
+                                    : ss_write_all(output->file, bytes));
+    output->pending.size = 0;
+    return NULL;
+}
+
+static void wait_for_writer(ss_output *output) {
+    if (output->writing) pthread_join(output->writer, NULL);
+    output->writing = false;
+}
+
+bool ss_output_write(ss_output *output, ss_text *text) {
+    wait_for_writer(output);
+    if (text->failed && !output->cause) output->cause = ENOMEM;
+    if (output->cause) return false;
+    const ss_text emptied = output->pending;
+    output->pending = *text;
+    *text = emptied;
+    output->writing = output->background && pthread_create(&output->writer, NULL, write_pending, output) == 0;
+    if (!output->writing) write_pending(output);
+    return true;
+}
+
+static void name_draft(ss_output *output) {
+    char descriptor[32];
+    snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", output->file);
+    keep_cause(output, linkat(AT_FDCWD, descriptor, AT_FDCWD, ss_text_string(&output->draft), AT_SYMLINK_FOLLOW) == 0);
+}
+
+bool ss_output_finish(ss_output *output, bool complete, ss_error *err) {
+    wait_for_writer(output);
+    if (output->gzip) keep_cause(output, gzclose(output->gzip) == Z_OK);
+    if (output->unnamed && complete && !output->cause) name_draft(output);
+    if (output->file >= 0) keep_cause(output, close(output->file) == 0);
+    if (output->target && output->file >= 0) {
+        const char *draft = ss_text_string(&output->draft);
+        if (complete && !output->cause) keep_cause(output, rename(draft, output->target) == 0);
+        if (!complete || output->cause) unlink(draft);
+    }
+    const bool ok = complete && !output->cause;
+    if (output->cause) ss_fail(err, SS_BAD_OUTPUT, "%s: cannot be written: %s", output->path, strerror(output->cause));
+    ss_text_free(&output->draft);
+    ss_text_free(&output->pending);
+    free(output->target);
+    free(output);
+    return ok;
+}

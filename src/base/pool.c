@@ -1,0 +1,64 @@
+#include "base/pool.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct ss_pool_slot {
+    uint32_t hash, id;
+};
+
+static uint32_t hash_of(ss_bytes bytes) { return (uint32_t)XXH3_64bits(bytes.data, bytes.size); }
+
+/* The slot that holds `bytes`, or the empty one where they belong. */
+static struct ss_pool_slot *locate(const ss_pool *pool, ss_bytes bytes, uint32_t hash) {
+    for (size_t at = hash;; at++) {
+        struct ss_pool_slot *slot = &pool->slots[at & (pool->slot_count - 1)];
+        if (slot->id == 0 || (slot->hash == hash && ss_same(ss_pool_get(pool, slot->id), bytes))) return slot;
+    }
+}
+
+static bool grow(ss_pool *pool) {
+    const size_t count = pool->slot_count ? pool->slot_count * 2 : 256;
+    struct ss_pool_slot *slots = calloc(count, sizeof *slots);
+    if (!slots) return false;
+    for (size_t i = 0; i < pool->slot_count; i++) {
+        if (pool->slots[i].id == 0) continue;
+        size_t at = pool->slots[i].hash & (count - 1);
+        while (slots[at].id) at = (at + 1) & (count - 1);
+        slots[at] = pool->slots[i];
+    }
+    free(pool->slots);
+    pool->slots = slots;
+    pool->slot_count = count;
+    return true;
+}
+
+bool ss_pool_add(ss_pool *pool, ss_bytes bytes, uint32_t *id) {
+    if (bytes.size == 0) {
+        *id = 0;
+        return true;
+    }
+    if (pool->entries.count >= pool->slot_count / 2 && !grow(pool)) return false;
+    const uint32_t hash = hash_of(bytes);
+    struct ss_pool_slot *slot = locate(pool, bytes, hash);
+    if (slot->id == 0) {
+        const char *copy = ss_arena_copy(&pool->arena, bytes);
+        if (!copy || !SS_PUSH(pool->entries, (ss_bytes){copy, bytes.size})) return false;
+        *slot = (struct ss_pool_slot){hash, pool->entries.count};
+    }
+    *id = slot->id;
+    return true;
+}
+
+uint32_t ss_pool_find(const ss_pool *pool, ss_bytes bytes) {
+    if (bytes.size == 0) return 0;
+    const uint32_t id = pool->slot_count ? locate(pool, bytes, hash_of(bytes))->id : 0;
+    return id ? id : SS_NONE;
+}
+
+void ss_pool_free(ss_pool *pool) {
+    ss_arena_free(&pool->arena);
+    free(pool->entries.items);
+    free(pool->slots);
+    *pool = (ss_pool){0};
+}

@@ -1,0 +1,16 @@
+/* Stable sorting by an integer key. Traces are nearly in time order already, which this exploits and qsort does not. */
+#pragma once
+
+#include "base/vector.h"
+
+typedef struct {
+    int64_t key;
+    int64_t value;
+} ss_keyed;
+
+typedef SS_VECTOR(ss_keyed) ss_keyed_vector;
+
+bool ss_sort_keyed(ss_keyed *items, size_t count);
+
+/* Sorts rows whose first member is their int64_t key. Unless it is NULL, `moved_to[i]` gets where row i went. */
+bool ss_sort_rows(void *rows, size_t count, size_t row_size, uint32_t *moved_to);

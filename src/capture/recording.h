@@ -1,0 +1,27 @@
+/* Starts a recording: its folder, and the manifest that tells the recorder what to do. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum { SS_DEFAULT_MAX_SIZE = 500000000, SS_SMALLEST_MAX_SIZE = 32000 };
+
+typedef struct {
+    const char *folder;         /* NULL for a new, dated one. */
+    int64_t skip, every, count; /* -1 for the default. */
+    int64_t max_size_bytes;
+    char *const *command; /* Ends with NULL. */
+} ss_record_options;
+
+typedef struct {
+    ss_text folder;
+    char *real_folder;
+    bool made_folder;
+    bool out_of_space; /* Why it could not be created. */
+} ss_recording;
+
+/* Never touches an earlier recording. Free it even on failure. */
+bool ss_recording_create(ss_recording *recording, const ss_record_options *options, ss_error *err);
+/* Takes back what `ss_recording_create` made, for a program that never started. */
+void ss_recording_discard(ss_recording *recording);
+void ss_recording_free(ss_recording *recording);

@@ -1,0 +1,13 @@
+/* Runs a program so that, to it and to whoever signals it, we might as well not be in between. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    int exit_status; /* As a shell gives it: 128 + N after signal N, 127 if not found, 126 if it cannot be run. */
+    int signal;      /* 0 unless one ended it. */
+} ss_outcome;
+
+/* Waits for the program to end. Fails if it never started; `outcome` is set either way. Needs a single-threaded caller.
+ */
+bool ss_supervise(char *const *command, char *const *environment, ss_outcome *outcome, ss_error *err);

@@ -1,0 +1,38 @@
+/* The command line: one table of options, behind both parsing and help. */
+#pragma once
+
+#include "capture/recording.h"
+#include "views/views.h"
+
+/* Groups of options. A command takes whole groups; the first three are those of `ss_view.uses`. */
+enum {
+    SS_OPTIONS_TABLES = 8,
+    SS_OPTIONS_INPUT = 16,
+    SS_OPTIONS_EXPORT = 32,
+    SS_OPTIONS_RECORD = 64,
+    SS_OPTIONS_ALWAYS = 128,
+};
+
+typedef struct {
+    ss_query query;
+    ss_record_options record;
+    const char *export_format, *output;
+    int64_t jobs; /* 0 to choose. */
+    bool json, csv, strict, example, help;
+    SS_VECTOR(const char *) inputs;
+} ss_arguments;
+
+typedef struct ss_option ss_option;
+struct ss_option {
+    const char *name, *letter;
+    const char *value; /* What help calls its value; NULL if it takes none. */
+    unsigned group;
+    const char *help;
+    bool (*set)(const ss_option *option, const char *value, void *field, ss_error *err);
+    size_t offset;
+};
+
+/* NULL past the last. */
+const ss_option *ss_option_at(size_t index);
+/* `words` follow the command's name, and end with NULL. The caller frees `inputs.items`, also on failure. */
+bool ss_parse_arguments(char **words, unsigned groups, ss_arguments *arguments, ss_error *err);

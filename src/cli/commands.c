@@ -1,0 +1,136 @@
+#include "cli/commands.h"
+
+#include <errno.h>
+
+#include "api/open.h"
+#include "cli/console.h"
+#include "export/exports.h"
+
+int ss_report_failure(const ss_error *err) {
+    ss_print_error(ss_error_message(err));
+    return err->kind == SS_BAD_USAGE ? SS_EXIT_USAGE : SS_EXIT_FAILED;
+}
+
+bool ss_finish_output(FILE *file, ss_error *err) {
+    return (fflush(file) == 0 && !ferror(file)) ||
+           ss_fail(err, SS_BAD_OUTPUT, "cannot write the output: %s", strerror(errno));
+}
+
+static bool open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_error *err) {
+    if (!arguments->example && arguments->inputs.count == 0) {
+        return ss_fail(err, SS_BAD_USAGE, "no input. Name a recording, a folder or some files, or try --example");
+    }
+    ss_progress progress = {0};
+    const ss_load_options options = {.paths = arguments->inputs.items,
+                                     .path_count = arguments->inputs.count,
+                                     .embedded = arguments->example ? ss_example_files : NULL,
+                                     .on_progress = ss_progress_draw,
+                                     .context = &progress};
+    const bool ok = ss_open(profile, &options, arguments->strict, err);
+    ss_progress_clear(&progress);
+    return ok;
+}
+
+static bool print_result(ss_result *result, const ss_arguments *arguments, FILE *file, ss_error *err) {
+    ss_table *only = NULL;
+    if (arguments->query.table && !ss_result_find_table(result, arguments->query.table, &only, err)) return false;
+    if (arguments->example) {
+        ss_result_note(
+            result,
+            "This is the built-in example. Profile your own program with `stepscope record -- python train.py`.");
+    }
+    for (uint32_t i = 0; i < result->notes.count; i++) {
+        const ss_note *note = &result->notes.items[i];
+        if (note->is_warning) {
+            ss_print_warning(note->text);
+        } else if (arguments->csv) {
+            ss_print_note(note->text);
+        }
+    }
+    const bool rendered = arguments->json  ? ss_render_json(file, result, only)
+                          : arguments->csv ? ss_render_csv(file, only ? only : &result->tables[0])
+                                           : ss_render_text(file, result, only, ss_style_of(file));
+    return rendered && !result->failed && ss_finish_output(file, err);
+}
+
+bool ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file, ss_error *err) {
+    ss_profile profile = {0};
+    ss_result result = {0};
+    const bool ok = open_inputs(arguments, &profile, err) &&
+                    ss_view_run(view, &profile, &arguments->query, &result, err) &&
+                    print_result(&result, arguments, file, err);
+    ss_result_free(&result);
+    ss_profile_free(&profile);
+    return ok;
+}
+
+static int run_view(const ss_command *command, const ss_arguments *given) {
+    ss_arguments arguments = *given;
+    arguments.example |= arguments.inputs.count == 0 && strcmp(command->name, "report") == 0;
+    ss_error err = {0};
+    return ss_show_view(command->view, &arguments, stdout, &err) ? SS_EXIT_OK : ss_report_failure(&err);
+}
+
+static int run_export(const ss_command *command, const ss_arguments *arguments) {
+    ss_error err = {0};
+    if (!arguments->export_format || !arguments->output) {
+        ss_fail(&err, SS_BAD_USAGE, "export needs a format and a file: stepscope export %s", command->usage);
+        return ss_report_failure(&err);
+    }
+    const ss_export_options options = {.format = arguments->export_format,
+                                       .path = arguments->output,
+                                       .filter = arguments->query.filter,
+                                       .use_threads = arguments->jobs != 1};
+    const bool takes_stdout = strcmp(options.path, "-") == 0 || strcmp(options.path, "/dev/stdout") == 0;
+    ss_profile profile = {0};
+    ss_result result = {0};
+    const bool ok = open_inputs(arguments, &profile, &err) && ss_export(&profile, &options, &result, &err) &&
+                    print_result(&result, arguments, takes_stdout ? stderr : stdout, &err);
+    ss_result_free(&result);
+    ss_profile_free(&profile);
+    return ok ? SS_EXIT_OK : ss_report_failure(&err);
+}
+
+static const ss_command record_command = {
+    .name = "record",
+    .usage = "[OPTIONS] -- PROGRAM...",
+    .summary = "Run a TensorFlow program, unedited, and report where its time goes",
+    .description =
+        "Runs the program, times each of its Session calls, traces a sample of them, and prints the report on "
+        "standard error. Python processes that it starts are recorded too. The exit status is the program's.",
+    .examples =
+        "stepscope record -- python train.py\nstepscope record -o before --skip 100 --count 10 -- python train.py\n"
+        "stepscope record --max-size 2G -- ./launch_workers.sh\n",
+    .option_groups = SS_OPTIONS_RECORD,
+    .run = ss_run_record,
+};
+
+static const ss_command export_command = {
+    .name = "export",
+    .usage = "--to chrome -o PATH [OPTIONS] INPUT...",
+    .summary = "Write a timeline for Perfetto or chrome://tracing",
+    .description =
+        "Writes every step, with ops on their real threads where those are known, arrows from each op to its "
+        "consumers, and memory counters. The file is written whole or not at all.",
+    .examples = "stepscope export --to chrome -o timeline.json my-recording\n"
+                "stepscope export --to chrome -o step3.json.gz --step 3 my-recording\n",
+    .option_groups = SS_OPTIONS_EXPORT | SS_OPTIONS_INPUT | SS_USES_STEPS | SS_USES_DEVICE,
+    .run = run_export,
+};
+
+bool ss_command_at(size_t index, ss_command *command) {
+    const ss_view *view = index ? ss_view_at(index - 1) : NULL;
+    if (!view) {
+        *command = index ? export_command : record_command;
+        return index == 0 || ss_view_at(index - 2) != NULL;
+    }
+    *command = (ss_command){.name = view->name,
+                            .usage = "[OPTIONS] INPUT...",
+                            .summary = view->summary,
+                            .description = view->description,
+                            .examples = view->examples,
+                            .option_groups = view->uses | SS_OPTIONS_TABLES | SS_OPTIONS_INPUT,
+                            .view = view,
+                            .run = run_view};
+    return true;
+}

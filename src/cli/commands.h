@@ -1,0 +1,31 @@
+/* The commands: record, export, and one for each view. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cli/arguments.h"
+
+enum { SS_EXIT_OK = 0, SS_EXIT_USAGE = 2, SS_EXIT_FAILED = 3 };
+
+typedef struct ss_command ss_command;
+struct ss_command {
+    const char *name, *usage, *summary, *description, *examples;
+    unsigned option_groups;
+    const ss_view *view;
+    /* Returns the exit status. */
+    int (*run)(const ss_command *command, const ss_arguments *arguments);
+};
+
+/* False past the last. */
+bool ss_command_at(size_t index, ss_command *command);
+/* Prints `err`, and returns the exit status that goes with it. */
+int ss_report_failure(const ss_error *err);
+/* Flushes `file`, and fails if anything written to it was lost. */
+bool ss_finish_output(FILE *file, ss_error *err);
+/* Opens the inputs, and prints `view` of them on `file`. */
+bool ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file, ss_error *err);
+
+int ss_run_record(const ss_command *command, const ss_arguments *arguments);
+
+void ss_print_overview(FILE *file);
+void ss_print_help(const ss_command *command);

@@ -1,0 +1,84 @@
+/* The record command. Once the arguments are sound, nothing that goes wrong on our side keeps the program from running.
+ */
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "capture/recorder.h"
+#include "capture/supervise.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+static int run_unrecorded(char *const *program, const ss_error *cause) {
+    ss_text message = {0};
+    ss_text_format(&message, "%s. The program runs unrecorded.", ss_error_message(cause));
+    ss_print_warning(ss_text_string(&message));
+    ss_text_free(&message);
+    ss_outcome outcome;
+    ss_error err = {0};
+    if (!ss_supervise(program, environ, &outcome, &err)) ss_print_error(ss_error_message(&err));
+    return outcome.exit_status;
+}
+
+static void print_report(const char *folder, const ss_outcome *outcome) {
+    /* A closed pipe or a full disk must not replace the program's exit status with ours. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    ss_text message = {0};
+    if (outcome->signal)
+        ss_text_format(&message, "the program was ended by signal %d (%s); ", outcome->signal,
+                       strsignal(outcome->signal));
+    if (!outcome->signal && outcome->exit_status)
+        ss_text_format(&message, "the program exited with status %d; ", outcome->exit_status);
+    ss_text_put(&message, "the recording is in ");
+    ss_escape_shell(&message, ss_bytes_of(folder));
+    fputs("\n", stderr);
+    ss_print_note(ss_text_string(&message));
+    ss_text_free(&message);
+
+    const ss_arguments arguments = {.inputs = {.items = &folder, .count = 1}};
+    ss_error err = {0};
+    if (!ss_show_view(ss_view_find("report"), &arguments, stderr, &err)) ss_print_error(ss_error_message(&err));
+}
+
+static int run_recorded(char *const *program, ss_recording *recording, ss_recorder *recorder) {
+    ss_outcome outcome;
+    ss_error err = {0};
+    const bool started = ss_supervise(program, recorder->environment.items, &outcome, &err);
+    ss_recorder_remove(recorder);
+    if (started) {
+        print_report(ss_text_string(&recording->folder), &outcome);
+    } else {
+        ss_recording_discard(recording);
+        ss_print_error(ss_error_message(&err));
+    }
+    return outcome.exit_status;
+}
+
+int ss_run_record(const ss_command *command, const ss_arguments *arguments) {
+    char *const *program = arguments->record.command;
+    ss_error err = {0};
+    if (!program) {
+        ss_fail(&err, SS_BAD_USAGE, "no program to run. For example: stepscope %s -- python train.py", command->name);
+        return ss_report_failure(&err);
+    }
+    /* A limit on file size should fail our writes, not end us. The program gets the setting that we were given. */
+    struct sigaction on_file_size;
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &on_file_size);
+    ss_recording recording;
+    ss_recorder recorder = {0};
+    const bool created = ss_recording_create(&recording, &arguments->record, &err);
+    const bool ready = created && ss_recorder_install(&recorder, recording.real_folder, &err);
+    sigaction(SIGXFSZ, &on_file_size, NULL);
+
+    int status;
+    if (ready) {
+        status = run_recorded(program, &recording, &recorder);
+    } else {
+        ss_recorder_remove(&recorder);
+        if (created) ss_recording_discard(&recording);
+        status = created || recording.out_of_space ? run_unrecorded(program, &err) : ss_report_failure(&err);
+    }
+    ss_recording_free(&recording);
+    return status;
+}

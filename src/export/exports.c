@@ -1,0 +1,97 @@
+#include "export/exports.h"
+
+#include <sys/stat.h>
+
+#include "analyze/lists.h"
+#include "base/suggest.h"
+#include "base/units.h"
+#include "views/views.h"
+
+typedef struct {
+    const char *name, *opens_in;
+    int64_t comfortable_bytes; /* Above this, those tools struggle. */
+    bool (*write)(const ss_selection *selection, ss_output *output, ss_export_totals *totals);
+} exporter;
+
+static const exporter exporters[] = {
+    {.name = "chrome",
+     .opens_in = "Perfetto or chrome://tracing",
+     .comfortable_bytes = 250000000,
+     .write = ss_export_chrome},
+};
+
+typedef struct {
+    const char *path;
+    int64_t steps, events, size_bytes;
+} summary_row;
+
+static const ss_column columns[] = {
+    SS_COLUMN(summary_row, path, SS_TYPE_TEXT, SS_SHOWN, "Path", "The file that was written"),
+    SS_COLUMN(summary_row, steps, SS_TYPE_COUNT, SS_SHOWN, "Steps", "The steps in it"),
+    SS_COLUMN(summary_row, events, SS_TYPE_COUNT, SS_SHOWN, "Events", "The events in it"),
+    SS_COLUMN(summary_row, size_bytes, SS_TYPE_BYTES, SS_SHOWN, "Size", "Its size before any compression"),
+};
+static const ss_schema schema = {SS_SCHEMA("summary", summary_row, columns), .single = true};
+
+static const exporter *find_exporter(const char *format, ss_error *err) {
+    for (size_t i = 0; i < SS_COUNT(exporters); i++) {
+        if (strcmp(exporters[i].name, format) == 0) return &exporters[i];
+    }
+    ss_suggestion suggestion = {.typed = format};
+    for (size_t i = 0; i < SS_COUNT(exporters); i++) ss_suggestion_offer(&suggestion, exporters[i].name);
+    ss_suggestion_fail(&suggestion, "export format", err);
+    return NULL;
+}
+
+bool ss_export_check_format(const char *format, ss_error *err) { return find_exporter(format, err) != NULL; }
+
+static bool check_not_an_input(const ss_profile *profile, const char *path, ss_error *err) {
+    struct stat target;
+    if (stat(path, &target) != 0) return true;
+    for (uint32_t i = 0; i < profile->sources.count; i++) {
+        struct stat source;
+        if (profile->sources.items[i].format &&
+            stat(ss_text_at(profile, profile->sources.items[i].path), &source) == 0 && source.st_dev == target.st_dev &&
+            source.st_ino == target.st_ino) {
+            return ss_fail(err, SS_BAD_OUTPUT, "%s: this is one of the inputs; choose another name for the export",
+                           path);
+        }
+    }
+    return true;
+}
+
+static bool describe(const exporter *format, const summary_row *row, ss_result *result) {
+    result->headline =
+        ss_result_format(result, "Wrote %s to %s (%s). Open it in %s.", ss_plural_phrase(row->steps, "step").text,
+                         row->path, ss_scaled_phrase((double)row->size_bytes, "B").text, format->opens_in);
+    if (row->size_bytes > format->comfortable_bytes) {
+        ss_result_note(result, "A browser may not manage a file of this size. --step and --device export less.");
+    }
+    ss_table *table = ss_result_add_table(result, &schema);
+    table->quiet = true;
+    return ss_table_add(table, row);
+}
+
+static bool write_file(const exporter *format, const ss_selection *selection, const ss_export_options *options,
+                       ss_result *result, ss_error *err) {
+    ss_output *output = ss_output_open(options->path, options->use_threads, err);
+    ss_export_totals totals = {0};
+    if (!output || !ss_output_finish(output, format->write(selection, output, &totals), err)) return false;
+    const summary_row row = {.path = options->path,
+                             .steps = selection->steps.count,
+                             .events = totals.events,
+                             .size_bytes = totals.size_bytes};
+    return describe(format, &row, result);
+}
+
+bool ss_export(const ss_profile *profile, const ss_export_options *options, ss_result *result, ss_error *err) {
+    const exporter *format = find_exporter(options->format, err);
+    ss_selection selection = {0};
+    const bool ok = format && check_not_an_input(profile, options->path, err) &&
+                    ss_add_profile_notes(profile, result) &&
+                    ss_select(&selection, profile, &options->filter, SS_LIST, result, err) &&
+                    write_file(format, &selection, options, result, err);
+    if (ok) ss_note_skipped(profile, result);
+    ss_selection_free(&selection);
+    return ok && !result->failed;
+}

@@ -1,0 +1,22 @@
+/* The registry of exports: the profile as other tools' files. */
+#pragma once
+
+#include "analyze/selection.h"
+#include "base/output.h"
+
+typedef struct {
+    const char *format, *path;
+    ss_filter filter;
+    bool use_threads;
+} ss_export_options;
+
+typedef struct {
+    int64_t events, size_bytes;
+} ss_export_totals;
+
+/* Fails with a usage error that lists the formats. */
+bool ss_export_check_format(const char *format, ss_error *err);
+/* Writes the file whole or not at all, and describes it in the empty `result`, which must be freed even on failure. */
+bool ss_export(const ss_profile *profile, const ss_export_options *options, ss_result *result, ss_error *err);
+
+bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_export_totals *totals);

@@ -1,0 +1,69 @@
+#include "link/describe.h"
+
+#include "base/text.h"
+#include "link/match.h"
+#include "model/op.h"
+
+enum { MOST_FUSED = 4 };
+
+/* Grappler gives a fused op the name of the last node that it absorbed. This walks back to the product or convolution,
+ * which is the one that takes the time, and lists the others. */
+static bool unfuse(ss_profile *profile, uint32_t graph, uint32_t node, ss_op *op, ss_string *heavy_name) {
+    const ss_bytes type = ss_bytes_at(profile, op->type);
+    const ss_bytes heavy_type = ss_after(type, ss_find(type, "Fused") + strlen("Fused"));
+    ss_string absorbed[MOST_FUSED];
+    size_t count = 0;
+    while (node != SS_NONE && !ss_is(heavy_type, ss_text_at(profile, profile->nodes.items[node].type))) {
+        const ss_node *light = &profile->nodes.items[node];
+        if (count == MOST_FUSED || light->inputs.count == 0) return true;
+        absorbed[count++] = light->type;
+        node = ss_graph_find(profile, graph, profile->edges.items[light->inputs.first].producer);
+    }
+    if (node == SS_NONE) return true;
+    *heavy_name = profile->nodes.items[node].name;
+    ss_text list = {0};
+    while (count-- > 0) ss_text_format(&list, "%s%s", ss_text_at(profile, absorbed[count]), count ? "," : "");
+    const bool ok = op->attributes.fused_ops || ss_intern(profile, ss_text_bytes(&list), &op->attributes.fused_ops);
+    return ss_text_free(&list) && ok;
+}
+
+/* "train/gradients/hidden/MatMul_grad/MatMul_1" is part of the gradient of "hidden/MatMul". */
+static uint32_t forward_node(const ss_profile *profile, uint32_t log, ss_bytes name) {
+    const ss_bytes inside = ss_after(name, ss_find(name, "gradients"));
+    const size_t end = ss_find(inside, "_grad");
+    if (end == inside.size) return SS_NONE;
+    ss_bytes forward = ss_after(ss_head(inside, end), ss_find(inside, "/") + 1);
+    /* A second-order gradient has the prefix twice. */
+    while (forward.size > 0) {
+        const uint32_t node = ss_graph_find(profile, log, ss_pool_find(&profile->strings, forward));
+        if (node != SS_NONE || !ss_contains(forward, "gradients")) return node;
+        forward = ss_after(forward, ss_find(forward, "/") + 1);
+    }
+    return SS_NONE;
+}
+
+/* The optimizer's line made every gradient, which says nothing. A gradient counts toward the line of its forward op. */
+static uint32_t find_frame(const ss_profile *profile, const ss_description *from, ss_string name) {
+    if (from->log == SS_NONE) return SS_NONE;
+    uint32_t node = forward_node(profile, from->log, ss_bytes_at(profile, name));
+    if (node == SS_NONE) node = ss_match_node(profile, from->log, name);
+    const uint32_t frame = node == SS_NONE ? SS_NONE : profile->nodes.items[node].frame;
+    return frame == SS_NONE ? SS_NONE : from->user_frames[frame];
+}
+
+bool ss_describe_op(ss_profile *profile, const ss_description *from, ss_op *op) {
+    ss_string author_name = op->name;
+    const uint32_t id = ss_graph_find(profile, from->graph, op->name);
+    if (id != SS_NONE) {
+        const ss_node *node = &profile->nodes.items[id];
+        if (!op->type) {
+            op->type = node->type;
+            op->inputs = node->inputs;
+        }
+        if (!op->attributes.window) op->attributes.window = node->attributes.window;
+        const bool fused = op->type != node->type && ss_contains(ss_bytes_at(profile, op->type), "Fused");
+        if (fused && !unfuse(profile, from->graph, id, op, &author_name)) return false;
+    }
+    if (op->frame == SS_NONE) op->frame = find_frame(profile, from, author_name);
+    return true;
+}

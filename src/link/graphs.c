@@ -1,0 +1,169 @@
+/* Picks the graph and the log that describe each kind of step in each folder. */
+#include "base/sort.h"
+#include "base/units.h"
+#include "link/describe.h"
+#include "link/match.h"
+#include "link/parameters.h"
+#include "link/passes.h"
+#include "model/frame.h"
+
+typedef struct {
+    ss_profile *profile;
+    uint32_t *user_frames;
+    uint32_t *group_of_op;
+    ss_indices ops;     /* Of the group at hand. */
+    ss_match *closest;  /* By graph: how it came closest to fitting. */
+    bool *left_wanting; /* By folder and by `is_log`: some steps there found no graph or no log. */
+} joiner;
+
+static bool collect_ops(joiner *state, const ss_keyed *steps, uint32_t count, uint32_t group) {
+    state->ops.count = 0;
+    for (uint32_t s = 0; s < count; s++) {
+        SS_EACH(i, state->profile->steps.items[steps[s].value].executions) {
+            const uint32_t op = state->profile->executions.items[i].op;
+            if (state->group_of_op[op] == group) continue;
+            state->group_of_op[op] = group;
+            if (!SS_PUSH(state->ops, op)) return false;
+        }
+    }
+    return true;
+}
+
+static bool is_better(const ss_profile *profile, const ss_match *match, const ss_match *best) {
+    if (best->graph == SS_NONE || match->found != best->found)
+        return best->graph == SS_NONE || match->found > best->found;
+    return profile->graphs.items[match->graph].knows_trainable >= profile->graphs.items[best->graph].knows_trainable;
+}
+
+static uint32_t best_fit(joiner *state, uint32_t folder, bool is_log, bool same_folder) {
+    ss_profile *profile = state->profile;
+    ss_match best = {.graph = SS_NONE};
+    for (uint32_t i = 0; i < profile->graphs.count; i++) {
+        ss_graph *graph = &profile->graphs.items[i];
+        if (graph->is_log != is_log || graph->nodes.count == 0 || (graph->folder == folder) != same_folder) continue;
+        const ss_match match = ss_match_graph(profile, i, &state->ops);
+        if (state->closest[i].ops == 0 || match.found > state->closest[i].found) state->closest[i] = match;
+        graph->used |= match.fits;
+        if (match.fits && is_better(profile, &match, &best)) best = match;
+    }
+    return best.graph;
+}
+
+/* The recorder saves a graph again when it has grown, so the last one has every node. */
+static uint32_t last_recorded(const ss_profile *profile, uint32_t folder, bool is_log) {
+    for (uint32_t i = profile->graphs.count; i-- > 0;) {
+        const ss_graph *graph = &profile->graphs.items[i];
+        if (graph->folder == folder && graph->is_log == is_log && graph->nodes.count > 0) return i;
+    }
+    return SS_NONE;
+}
+
+static uint32_t choose(joiner *state, uint32_t folder, bool is_log) {
+    if (state->profile->folders.items[folder].process != SS_NONE) return last_recorded(state->profile, folder, is_log);
+    uint32_t graph = best_fit(state, folder, is_log, true);
+    if (graph == SS_NONE) graph = best_fit(state, folder, is_log, false);
+    state->left_wanting[folder * 2 + is_log] |= graph == SS_NONE;
+    return graph;
+}
+
+/* A log has no shapes, so it cannot tell a model from its wider twin. The graph beside it can. */
+static bool is_beside_misfit(const joiner *state, uint32_t log) {
+    const ss_profile *profile = state->profile;
+    for (uint32_t i = 0; i < profile->graphs.count; i++) {
+        if (profile->graphs.items[i].folder == profile->graphs.items[log].folder && state->closest[i].ops > 0 &&
+            state->closest[i].conflict != SS_NONE && !profile->graphs.items[i].used) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool join_group(joiner *state, const ss_step *first) {
+    ss_profile *profile = state->profile;
+    ss_description from = {.user_frames = state->user_frames};
+    from.graph = choose(state, first->folder, false);
+    from.log = choose(state, first->folder, true);
+    if (from.graph == SS_NONE && from.log != SS_NONE && is_beside_misfit(state, from.log)) from.log = SS_NONE;
+    for (uint32_t i = 0; i < state->ops.count; i++) {
+        if (!ss_describe_op(profile, &from, &profile->ops.items[state->ops.items[i]])) return false;
+    }
+    ss_kind *kind = &profile->kinds.items[first->kind];
+    return from.graph == SS_NONE || kind->parameters != SS_UNKNOWN ||
+           ss_count_parameters(profile, from.graph, from.log, &kind->parameters, &kind->parameters_inferred);
+}
+
+static bool join_groups(joiner *state) {
+    ss_profile *profile = state->profile;
+    ss_keyed *steps = SS_NEW_ARRAY(ss_keyed, profile->steps.count);
+    if (!steps) return false;
+    for (uint32_t i = 0; i < profile->steps.count; i++) {
+        steps[i] = (ss_keyed){(int64_t)profile->steps.items[i].folder << 32 | profile->steps.items[i].kind, i};
+    }
+    bool ok = ss_sort_keyed(steps, profile->steps.count);
+    for (uint32_t first = 0, end = 0; ok && first < profile->steps.count; first = end) {
+        while (end < profile->steps.count && steps[end].key == steps[first].key) end++;
+        ok = collect_ops(state, steps + first, end - first, first) &&
+             join_group(state, &profile->steps.items[steps[first].value]);
+    }
+    free(steps);
+    return ok;
+}
+
+/* A graph that fits nothing is worth a warning if the user named it, or if it was all that some steps had. */
+static bool warn_of_misfit(const joiner *state, uint32_t id) {
+    ss_profile *profile = state->profile;
+    const ss_graph *graph = &profile->graphs.items[id];
+    const ss_source *source = &profile->sources.items[graph->source];
+    const ss_match *match = &state->closest[id];
+    const char *path = ss_text_at(profile, source->path);
+    const char *noun = graph->is_log ? "op log" : "graph";
+    if (match->conflict != SS_NONE && match->found >= match->ops / 2) {
+        return ss_profile_warn(profile,
+                               "%s: this %s does not match the trace, and was left out: its variable %s has another "
+                               "shape. Pass the one from the same model.",
+                               path, noun, ss_text_at(profile, profile->nodes.items[match->conflict].name));
+    }
+    return ss_profile_warn(profile,
+                           "%s: this %s does not match the trace, and was left out: it has %s of the %s that ran. "
+                           "Pass the one from the same model.",
+                           path, noun, ss_count_phrase(match->found).text, ss_plural_phrase(match->ops, "op").text);
+}
+
+static bool warn_of_misfits(joiner *state) {
+    ss_profile *profile = state->profile;
+    bool *settled = SS_NEW_ARRAY(bool, profile->sources.count); /* One of its graphs fits, or has had its warning. */
+    bool ok = settled != NULL;
+    for (uint32_t i = 0; ok && i < profile->graphs.count; i++)
+        settled[profile->graphs.items[i].source] |= profile->graphs.items[i].used;
+    for (uint32_t i = profile->graphs.count; ok && i-- > 0;) {
+        const ss_graph *graph = &profile->graphs.items[i];
+        const bool matters =
+            profile->sources.items[graph->source].named || state->left_wanting[graph->folder * 2 + graph->is_log];
+        if (settled[graph->source] || !matters || state->closest[i].ops == 0) continue;
+        settled[graph->source] = true;
+        ok = warn_of_misfit(state, i);
+    }
+    free(settled);
+    return ok;
+}
+
+bool ss_link_graphs(ss_profile *profile) {
+    joiner state = {.profile = profile,
+                    .user_frames = ss_user_frames(profile),
+                    .group_of_op = ss_new_indices(profile->ops.count),
+                    .closest = SS_NEW_ARRAY(ss_match, profile->graphs.count),
+                    .left_wanting = SS_NEW_ARRAY(bool, (size_t)profile->folders.count * 2)};
+    bool ok = state.user_frames && state.group_of_op && state.closest && state.left_wanting;
+    for (uint32_t i = 0; ok && i < profile->kinds.count; i++) {
+        ss_kind *kind = &profile->kinds.items[i];
+        kind->parameters = SS_UNKNOWN;
+        if (kind->frame != SS_NONE) kind->frame = state.user_frames[kind->frame];
+    }
+    ok = ok && join_groups(&state) && warn_of_misfits(&state);
+    free(state.user_frames);
+    free(state.group_of_op);
+    free(state.ops.items);
+    free(state.closest);
+    free(state.left_wanting);
+    return ok;
+}

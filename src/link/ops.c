@@ -1,0 +1,37 @@
+/* What remains to be settled about ops once graphs have had their say. */
+#include "link/passes.h"
+#include "model/op.h"
+
+/* With no partition graph to say so, an input called "node/_7" or "node_S7" is known to be "node", sent over. */
+static void bridge_transfer(const ss_profile *profile, const bool *ran, ss_edge *edge) {
+    ss_bytes name = ss_bytes_at(profile, edge->producer);
+    while (!ran[edge->producer]) {
+        const ss_bytes origin = ss_without_number(ss_without_number(name, "/_"), "_S");
+        if (origin.size == name.size) return;
+        name = origin;
+        const ss_string found = ss_pool_find(&profile->strings, origin);
+        if (found == SS_NONE || !ran[found]) continue;
+        edge->producer = found;
+        if (edge->slot != SS_CONTROL_SLOT) edge->slot = SS_UNKNOWN_SLOT;
+    }
+}
+
+bool ss_link_ops(ss_profile *profile) {
+    ss_string unknown;
+    ss_string no_op;
+    if (!ss_intern(profile, ss_bytes_of("unknown"), &unknown) || !ss_intern(profile, ss_bytes_of("NoOp"), &no_op))
+        return false;
+    bool *ran = SS_NEW_ARRAY(bool, ss_pool_size(&profile->strings));
+    if (!ran) return false;
+    for (uint32_t i = 0; i < profile->ops.count; i++) {
+        ss_op *op = &profile->ops.items[i];
+        if (!op->type) op->type = ss_is(ss_bytes_at(profile, op->name), "_SOURCE") ? no_op : unknown;
+        op->only_waits = ss_type_only_waits(ss_bytes_at(profile, op->type));
+        ran[op->name] = true;
+    }
+    for (uint32_t i = 0; i < profile->ops.count; i++) {
+        SS_EACH(edge, profile->ops.items[i].inputs) bridge_transfer(profile, ran, &profile->edges.items[edge]);
+    }
+    free(ran);
+    return true;
+}

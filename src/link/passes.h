@@ -1,0 +1,25 @@
+/* The passes of linking, in the order in which they run. Each fails only for lack of memory. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Puts each step's records in order of start. */
+bool ss_link_sort_records(ss_profile *profile);
+/* Gives executions the threads that the host row saw them on. */
+bool ss_link_threads(ss_profile *profile);
+/* Counts each kernel and copy once, for the op that launched it. */
+bool ss_link_gpu(ss_profile *profile);
+/* Measures the steps, drops repeats, and puts the rest in time order. */
+bool ss_link_steps(ss_profile *profile);
+/* Puts calls in time order, and joins them with their steps. */
+bool ss_link_calls(ss_profile *profile);
+/* Moves time zero to the start of the input. */
+bool ss_link_origin(ss_profile *profile);
+/* Gives a kind to each step that no recorder gave one. */
+bool ss_link_infer_kinds(ss_profile *profile);
+/* Joins ops with the graphs that describe them: types, attributes, lines and parameters. */
+bool ss_link_graphs(ss_profile *profile);
+/* Settles what is left open about ops: their types, and inputs that came through a transfer. */
+bool ss_link_ops(ss_profile *profile);
+/* Sums up the kinds, picks the main one, and makes their names unique. */
+bool ss_link_rank_kinds(ss_profile *profile);

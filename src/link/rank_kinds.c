@@ -1,0 +1,59 @@
+/* Which kind of call is the program's main job, and what each is called. */
+#include "base/sort.h"
+#include "link/passes.h"
+
+static void sum_up(ss_profile *profile) {
+    for (uint32_t i = 0; i < profile->calls.count; i++) {
+        const ss_call *call = &profile->calls.items[i];
+        ss_kind *kind = &profile->kinds.items[call->kind];
+        kind->call_count = ss_add(kind->call_count, call->weight);
+        if (!call->cold) kind->warm_ns = ss_add(kind->warm_ns, ss_max(ss_multiply(call->wall_ns, call->weight), 0));
+    }
+    for (uint32_t i = 0; i < profile->steps.count; i++) {
+        const ss_step *step = &profile->steps.items[i];
+        ss_kind *kind = &profile->kinds.items[step->kind];
+        kind->step_count++;
+        if (step->call == SS_NONE && !step->cold) kind->warm_ns = ss_add(kind->warm_ns, step->span_ns);
+    }
+}
+
+/* Time decides only among kinds that are equal in these. */
+static int64_t standing(const ss_kind *kind) {
+    const bool repeats = ss_max(kind->call_count, kind->step_count) > 1;
+    return (repeats && !kind->auxiliary) * 4 + (kind->step_count > 0) * 2 + (repeats || !kind->auxiliary);
+}
+
+static bool rank(const ss_profile *profile, ss_keyed *order) {
+    const uint32_t count = profile->kinds.count;
+    for (uint32_t i = 0; i < count; i++) order[i] = (ss_keyed){-profile->kinds.items[i].warm_ns, i};
+    if (!ss_sort_keyed(order, count)) return false;
+    for (uint32_t i = 0; i < count; i++) order[i].key = -standing(&profile->kinds.items[order[i].value]);
+    return ss_sort_keyed(order, count);
+}
+
+/* The better-ranked kind keeps a shared name; the others become "train-2" and so on. */
+static bool make_names_unique(ss_profile *profile, const ss_keyed *order) {
+    ss_map uses = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < profile->kinds.count; i++) {
+        ss_kind *kind = &profile->kinds.items[order[i].value];
+        const ss_string wanted = kind->name;
+        while (ok && ss_map_get(&uses, SS_KEY(kind->name, 0, 0)) != SS_NONE) {
+            const uint32_t number = ss_map_get(&uses, SS_KEY(wanted, 0, 0)) + 1;
+            ok = ss_map_put(&uses, SS_KEY(wanted, 0, 0), number) &&
+                 ss_intern_format(profile, &kind->name, "%s-%u", ss_text_at(profile, wanted), number);
+        }
+        ok = ok && ss_map_put(&uses, SS_KEY(kind->name, 0, 0), 1);
+    }
+    ss_map_free(&uses);
+    return ok;
+}
+
+bool ss_link_rank_kinds(ss_profile *profile) {
+    sum_up(profile);
+    ss_keyed *order = SS_NEW_ARRAY(ss_keyed, profile->kinds.count);
+    const bool ok = order && rank(profile, order) && make_names_unique(profile, order);
+    profile->main_kind = ok && profile->kinds.count ? (uint32_t)order[0].value : SS_NONE;
+    free(order);
+    return ok;
+}

@@ -1,0 +1,17 @@
+/* TensorFlow's names for devices, old and new. */
+#pragma once
+
+#include "model/profile.h"
+
+typedef struct {
+    ss_bytes task; /* What precedes the device, such as "/job:ps/replica:0/task:0". May be empty. */
+    ss_bytes rest; /* What follows it, such as "/stream:all". */
+    ss_device_kind kind;
+    int64_t number;
+} ss_device_name;
+
+/* Finds "/device:GPU:0", "/gpu:0" and the like in `text`. */
+bool ss_device_name_parse(ss_bytes text, ss_device_name *name);
+/* Finds the device called `name`, or adds it. */
+bool ss_profile_device(ss_profile *profile, ss_bytes name, uint32_t *device);
+const char *ss_device_kind_text(ss_device_kind kind);

@@ -1,0 +1,48 @@
+#include "model/frame.h"
+
+/* A program that is itself installed as a package has no frames of the first rank, so the second stands in. */
+typedef enum { FRAMEWORK, OTHER_PACKAGE, OWN_CODE } ownership;
+
+static ownership ownership_of(ss_bytes file) {
+    static const char *const frameworks[] = {"tensorflow", "keras",          "tf_keras", "absl/",     "six.py",
+                                             "wrapt/",     "pkg_resources/", "IPython/", "ipykernel", NULL};
+    static const char *const built_in_place[] = {"tensorflow/python/", "tensorflow/contrib/", "tensorflow_core/",
+                                                 "stepscope_recorder/", NULL};
+    if (file.size == 0 || ss_starts_with(file, "<frozen") || ss_contains_any(file, built_in_place)) return FRAMEWORK;
+    const size_t packages = ss_find_last(file, "-packages/");
+    if (packages < file.size) {
+        return ss_starts_with_any(ss_after(file, packages + strlen("-packages/")), frameworks) ? FRAMEWORK
+                                                                                               : OTHER_PACKAGE;
+    }
+    const ss_bytes base = ss_base_name(file);
+    const bool is_launcher = ss_ends_with(ss_head(file, file.size - base.size), "bin/") && !ss_contains(base, ".");
+    const bool is_standard =
+        ss_contains_any(file, (const char *const[]){"lib/python2.", "lib/python3.", "lib64/python", NULL});
+    return is_launcher || is_standard ? FRAMEWORK : OWN_CODE;
+}
+
+uint32_t *ss_user_frames(const ss_profile *profile) {
+    uint32_t *chosen = ss_new_indices(profile->frames.count);
+    uint8_t *rank_plus_one = SS_NEW_ARRAY(uint8_t, ss_pool_size(&profile->strings)); /* By file name. */
+    for (uint32_t i = 0; chosen && rank_plus_one && i < profile->frames.count; i++) {
+        const ss_frame *frame = &profile->frames.items[i];
+        uint8_t *own = &rank_plus_one[frame->file];
+        if (*own == 0) *own = (uint8_t)(ownership_of(ss_bytes_at(profile, frame->file)) + 1);
+        const uint32_t outer = frame->caller == SS_NONE ? SS_NONE : chosen[frame->caller];
+        const unsigned to_beat =
+            outer == SS_NONE ? OTHER_PACKAGE + 1 : rank_plus_one[profile->frames.items[outer].file];
+        chosen[i] = *own >= to_beat ? i : outer;
+    }
+    if (!rank_plus_one) {
+        free(chosen);
+        return NULL;
+    }
+    free(rank_plus_one);
+    return chosen;
+}
+
+void ss_frame_write(ss_text *out, const ss_profile *profile, uint32_t frame) {
+    ss_text_add(out, ss_bytes_at(profile, profile->frames.items[frame].file));
+    ss_text_put(out, ":");
+    ss_text_integer(out, profile->frames.items[frame].line);
+}

@@ -1,0 +1,96 @@
+#include "model/op.h"
+
+bool ss_op_add(ss_profile *profile, ss_key key, ss_bytes name, ss_bytes type, uint32_t *op) {
+    ss_op added = {.folder = key.b, .device = key.c, .inputs.first = profile->edges.count, .frame = SS_NONE};
+    *op = profile->ops.count;
+    return ss_intern(profile, name, &added.name) && ss_intern(profile, type, &added.type) &&
+           SS_PUSH(profile->ops, added) && ss_map_put(&profile->op_by_label, key, *op);
+}
+
+bool ss_edge_add(ss_profile *profile, ss_bytes text, ss_range *inputs) {
+    ss_edge edge = {0};
+    ss_bytes producer = ss_without_number(text, ":");
+    int64_t slot = 0;
+    if (ss_parse_count(ss_after(text, producer.size + 1), &slot)) edge.slot = (int32_t)ss_min(slot, INT32_MAX);
+    if (ss_starts_with(producer, "^")) {
+        producer = ss_after(producer, 1);
+        edge.slot = SS_CONTROL_SLOT;
+    }
+    if (!ss_intern(profile, producer, &edge.producer) || !SS_PUSH(profile->edges, edge)) return false;
+    inputs->count++;
+    return true;
+}
+
+bool ss_type_only_waits(ss_bytes type) {
+    static const char *const prefixes[] = {"IteratorGetNext",
+                                           "MultiDeviceIteratorGetNext",
+                                           "QueueDequeue",
+                                           "QueueEnqueue",
+                                           "BarrierTakeMany",
+                                           "_Recv",
+                                           "_HostRecv",
+                                           "AccumulatorTakeGradient",
+                                           "Horovod",
+                                           "MutexLock",
+                                           "Unstage",
+                                           "MapUnstage",
+                                           "OrderedMapUnstage",
+                                           "SparseAccumulatorTakeGradient",
+                                           NULL};
+    return ss_starts_with_any(type, prefixes);
+}
+
+bool ss_type_is_variable(ss_bytes type) {
+    return ss_is_any(type, (const char *const[]){"VariableV2", "Variable", "VarHandleOp", NULL});
+}
+
+bool ss_type_is_update(ss_bytes type) {
+    return ss_starts_with_any(
+        type, (const char *const[]){"Apply", "ResourceApply", "SparseApply", "ResourceSparseApply", NULL});
+}
+
+/* "_arg_x_0_1" is output 0 of "x", fed as argument 1. */
+static ss_bytes feed_or_fetch_origin(ss_bytes name) {
+    const ss_bytes numbered = ss_without_number(name, "_");
+    if (ss_starts_with(name, "_arg_")) return ss_after(ss_without_number(numbered, "_"), strlen("_arg_"));
+    if (ss_starts_with(name, "_retval_")) return ss_after(ss_without_number(numbered, "_"), strlen("_retval_"));
+    if (ss_starts_with(name, "_recv_")) return ss_after(numbered, strlen("_recv_"));
+    if (ss_starts_with(name, "_send_")) return ss_after(numbered, strlen("_send_"));
+    return name;
+}
+
+ss_bytes ss_name_before_rewrite(ss_bytes name) {
+    const ss_bytes origins[] = {
+        ss_without_number(name, "/_"),     /* A copy between devices, or a folded constant. */
+        ss_without_number(name, "_S"),     /* A transfer between tasks. */
+        ss_without_number(name, "__cf__"), /* A folded constant. */
+        feed_or_fetch_origin(name),
+        ss_starts_with(name, "ConstantFolding") ? ss_after(name, ss_find(name, "/") + 1) : name,
+        ss_head(name,
+                ss_find_last(name, "-")), /* Grappler's suffixes, such as "-0-TransposeNHWCToNCHW-LayoutOptimizer". */
+    };
+    for (size_t i = 0; i < SS_COUNT(origins); i++) {
+        if (origins[i].size > 0 && origins[i].size < name.size) return origins[i];
+    }
+    return name;
+}
+
+bool ss_name_is_generated(ss_bytes name) {
+    static const char *const marks[] = {"ArithmeticOptimizer",
+                                        "ConstantFolding",
+                                        "LayoutOptimizer",
+                                        "DMT/",
+                                        "Mkl2Tf/",
+                                        "GroupCrossDeviceControlEdges",
+                                        "_cloop",
+                                        "swap_in_",
+                                        "swap_out_",
+                                        "/_",
+                                        "Recomputed/",
+                                        "scoped_allocator",
+                                        "AutoMixedPrecision",
+                                        "PartitionedCall",
+                                        NULL};
+    return ss_starts_with(name, "_") || ss_starts_with(name, "cluster_") || ss_contains_any(name, marks) ||
+           ss_without_number(name, "_S").size < name.size;
+}

@@ -1,0 +1,20 @@
+/* Making ops, and what TensorFlow's names and types say about them. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Adds an op with no inputs, findable in `op_by_label` under (label, folder, device). */
+bool ss_op_add(ss_profile *profile, ss_key key, ss_bytes name, ss_bytes type, uint32_t *op);
+/* Appends an input written as "node", "node:2" or "^node". `inputs` must be the last range in `edges`. */
+bool ss_edge_add(ss_profile *profile, ss_bytes text, ss_range *inputs);
+
+/* An op of this type spends its time waiting for work that is done elsewhere. */
+bool ss_type_only_waits(ss_bytes type);
+bool ss_type_is_variable(ss_bytes type);
+/* An optimizer's update, whose input 0 is the variable. */
+bool ss_type_is_update(ss_bytes type);
+
+/* The name of the user's node from which TensorFlow derived `name`, or `name` itself. Undoes one rewrite. */
+ss_bytes ss_name_before_rewrite(ss_bytes name);
+/* Whether TensorFlow's runtime or optimizers made this name, so that no saved graph is expected to have it. */
+bool ss_name_is_generated(ss_bytes name);

@@ -1,0 +1,85 @@
+/* The profile: flat arrays of fixed-size rows that refer to each other by index. Readers append, linking completes it,
+ * and from then on it is constant. A zeroed profile is empty.
+ *
+ * Reach executions, activities and allocations through their steps: those of a dropped step stay in the arrays. */
+#pragma once
+
+#include "base/map.h"
+#include "base/pool.h"
+#include "model/graph.h"
+#include "model/program.h"
+#include "model/source.h"
+#include "model/trace.h"
+
+typedef struct {
+    ss_pool strings, outputs;
+    ss_arena arena;
+
+    SS_VECTOR(ss_source) sources;
+    SS_VECTOR(ss_folder) folders;
+    SS_VECTOR(ss_message) messages;
+
+    SS_VECTOR(ss_graph) graphs;
+    SS_VECTOR(ss_node) nodes;
+    SS_VECTOR(ss_edge) edges;
+    SS_VECTOR(ss_frame) frames;
+
+    SS_VECTOR(ss_device) devices;
+    SS_VECTOR(ss_track) tracks;
+    SS_VECTOR(ss_allocator) allocators;
+    SS_VECTOR(ss_op) ops;
+    SS_VECTOR(ss_step) steps;
+    SS_VECTOR(ss_execution) executions;
+    SS_VECTOR(ss_activity) activities;
+    SS_VECTOR(ss_allocation) allocations;
+
+    SS_VECTOR(ss_run) runs;
+    SS_VECTOR(ss_process) processes;
+    SS_VECTOR(ss_fact) facts;
+    SS_VECTOR(ss_kind) kinds;
+    SS_VECTOR(ss_call) calls;
+
+    uint32_t main_kind; /* SS_NONE if there are no kinds. */
+    int64_t origin_ns;  /* Time zero, since the epoch. */
+
+    ss_map node_by_name, op_by_label, device_by_name, track_by_name, allocator_by_name, folder_by_path, kind_by_key;
+} ss_profile;
+
+void ss_profile_free(ss_profile *profile);
+
+/* Borrowed from the profile. */
+static inline ss_bytes ss_bytes_at(const ss_profile *profile, ss_string id) {
+    return ss_pool_get(&profile->strings, id);
+}
+static inline const char *ss_text_at(const ss_profile *profile, ss_string id) { return ss_bytes_at(profile, id).data; }
+static inline const char *ss_text_or_null(const ss_profile *profile, ss_string id) {
+    return id ? ss_text_at(profile, id) : NULL;
+}
+
+/* A NUL inside `text` becomes U+FFFD, so that every name is also a whole C string. */
+bool ss_intern(ss_profile *profile, ss_bytes text, ss_string *id);
+bool ss_intern_format(ss_profile *profile, ss_string *id, const char *format, ...) SS_PRINTF(3, 4);
+
+/* Notes and warnings about the input, shown with every result. */
+bool ss_profile_note(ss_profile *profile, const char *format, ...) SS_PRINTF(2, 3);
+bool ss_profile_warn(ss_profile *profile, const char *format, ...) SS_PRINTF(2, 3);
+
+/* These find a row, or add it. */
+bool ss_profile_folder(ss_profile *profile, ss_bytes path, ss_bytes real_path, uint32_t *folder);
+bool ss_profile_allocator(ss_profile *profile, uint32_t device, ss_bytes name, uint32_t *allocator);
+bool ss_profile_track(ss_profile *profile, ss_track wanted, uint32_t *track);
+bool ss_profile_recording(ss_profile *profile, uint64_t recording_id, ss_string name, uint32_t *run);
+
+/* SS_NONE if `graph` is SS_NONE or has no such node. */
+uint32_t ss_graph_find(const ss_profile *profile, uint32_t graph, ss_string name);
+/* Adds to the newest graph. Where a name repeats, the first node keeps it. */
+bool ss_graph_add_node(ss_profile *profile, ss_node node);
+bool ss_graph_begin(ss_profile *profile, uint32_t source, bool is_log);
+
+static inline const ss_op *ss_op_of(const ss_profile *profile, uint32_t execution) {
+    return &profile->ops.items[profile->executions.items[execution].op];
+}
+
+static inline bool ss_is_gpu_work(const ss_activity *activity) {
+    return activity->role == SS_ACTIVITY_KERNEL || activity->role == SS_ACTIVITY_COPY;
+}

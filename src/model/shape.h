@@ -1,0 +1,24 @@
+/* Tensor shapes. An op's outputs are interned as one list of numbers: slot, rank and dimensions, for each output. */
+#pragma once
+
+#include "base/text.h"
+#include "model/profile.h"
+
+typedef struct {
+    const int64_t *dims; /* Borrowed from the profile. A dimension of -1 is open. */
+    int64_t rank;        /* -1 if nothing is known. */
+} ss_shape;
+
+#define SS_NO_SHAPE ((ss_shape){NULL, -1})
+
+/* `likely` is checked first, which saves hashing in the common case. */
+bool ss_outputs_intern(ss_profile *profile, const ss_numbers *encoded, ss_outputs likely, ss_outputs *id);
+bool ss_outputs_have(const ss_profile *profile, ss_outputs outputs, int64_t slot);
+ss_shape ss_output_shape(const ss_profile *profile, ss_outputs outputs, int64_t slot);
+
+/* SS_UNKNOWN unless every dimension is known. */
+int64_t ss_shape_elements(ss_shape shape);
+/* Whether no tensor could have both shapes. */
+bool ss_shapes_conflict(ss_shape a, ss_shape b);
+/* "[128,784]", "[]" for a scalar, and "?" for what is unknown. */
+void ss_shape_write(ss_text *out, ss_shape shape);

@@ -1,0 +1,91 @@
+/* What ran, where and when. Readers give times since the epoch; after linking they count from the input's start. */
+#pragma once
+
+#include "model/graph.h"
+
+typedef enum { SS_CPU, SS_GPU } ss_device_kind;
+
+typedef struct {
+    ss_string name;
+    ss_string task; /* "/job:worker/replica:0/task:1", or empty. */
+    ss_device_kind kind;
+    int64_t number;
+} ss_device;
+
+/* A node as it really ran, after TensorFlow's rewrites. All steps of a folder share it. */
+typedef struct {
+    ss_string name, type;
+    uint32_t folder, device;
+    ss_range inputs; /* In `edges`. */
+    ss_attributes attributes;
+    ss_outputs latest_outputs;
+    uint32_t frame; /* The user's own line, or SS_NONE. */
+    bool described; /* A partition graph or the user's graph has filled in `attributes`. */
+    bool only_waits;
+} ss_op;
+
+/* One run of one op. On a GPU, the duration is that of the launch. */
+typedef struct {
+    int64_t start_ns, duration_ns;
+    int64_t gpu_ns; /* The sum of its kernels, or SS_UNKNOWN if none is recorded. */
+    uint32_t op;
+    ss_outputs outputs;
+    uint32_t thread; /* A track, or SS_NONE. */
+} ss_execution;
+
+typedef enum {
+    SS_TRACK_THREAD,
+    SS_TRACK_HOST, /* Host activity on threads that the file does not tell apart. */
+    SS_TRACK_NETWORK,
+    SS_TRACK_STREAM,
+    SS_TRACK_ALL_STREAMS, /* These two repeat what the streams hold. */
+    SS_TRACK_ALL_COPIES,
+} ss_track_role;
+
+typedef struct {
+    ss_string name;
+    ss_track_role role;
+    uint32_t device;
+    uint32_t thread_id;
+} ss_track;
+
+typedef enum {
+    SS_ACTIVITY_HOST, /* A tf.data stage or other runtime work. */
+    SS_ACTIVITY_KERNEL,
+    SS_ACTIVITY_COPY,
+    SS_ACTIVITY_TRANSFER, /* Between tasks. */
+    SS_ACTIVITY_MIRROR,   /* A repeat of an execution or of another activity. */
+} ss_activity_role;
+
+/* A timed record that is not an execution. */
+typedef struct {
+    int64_t start_ns, duration_ns;
+    int64_t size_bytes; /* Or SS_UNKNOWN. */
+    ss_string name, label;
+    uint32_t track;
+    uint32_t op, execution; /* Who launched it; either may be SS_NONE, but a kernel always has an op. */
+    ss_activity_role role;
+} ss_activity;
+
+typedef struct {
+    uint32_t device;
+    ss_string name;
+} ss_allocator;
+
+/* A free has a negative size, and belongs to the execution that allocated. */
+typedef struct {
+    int64_t time_ns, size_bytes;
+    uint32_t execution, allocator;
+} ss_allocation;
+
+/* One traced call. After linking, its executions and activities are in order of start. */
+typedef struct {
+    int64_t start_ns, span_ns;
+    int64_t label; /* The source's own number for it, or SS_UNKNOWN. */
+    ss_string tag;
+    uint32_t source, folder, kind;
+    uint32_t call; /* Or SS_NONE. */
+    ss_range executions, activities, allocations;
+    bool cold;
+    bool lacks_kernels; /* Ops ran on a GPU, but its kernels were not traced. */
+} ss_step;

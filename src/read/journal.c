@@ -1,0 +1,259 @@
+/* The journal of one recorded process: its calls, their kinds, and the stacks of its ops. See docs/recording-format.md;
+ * python/stepscope_recorder/journal.py writes it. */
+#include <zlib.h>
+
+#include "base/text.h"
+#include "read/manifest.h"
+#include "read/readers.h"
+
+enum { HEADER_BYTES = SS_MAGIC_BYTES + 8, FRAME_HEAD_BYTES = 5, CRC_BYTES = 4 };
+enum { PROCESS = 1, FRAMES = 2, KIND = 3, CALL = 4, TRACE = 5, NODES = 6, NOTE = 7 };
+
+enum { PROCESS_RECORDING = SS_VARINT(1), PROCESS_NAME = SS_LENGTH(2), PROCESS_FACT = SS_LENGTH(3) };
+enum { FACT_NAME = SS_LENGTH(1), FACT_VALUE = SS_LENGTH(2) };
+enum { FRAMES_STRING = SS_LENGTH(1), FRAMES_FRAME = SS_LENGTH(2) };
+enum {
+    FRAME_CALLER = SS_VARINT(1),
+    FRAME_FILE = SS_VARINT(2),
+    FRAME_FUNCTION = SS_VARINT(3),
+    FRAME_LINE = SS_VARINT(4),
+    FRAME_CODE = SS_VARINT(5),
+};
+enum {
+    KIND_IDENTITY = SS_LENGTH(1),
+    KIND_NAME = SS_LENGTH(2),
+    KIND_FETCHES = SS_LENGTH(3),
+    KIND_FRAME = SS_VARINT(4),
+    KIND_AUXILIARY = SS_VARINT(5),
+    KIND_CONFIG = SS_LENGTH(6),
+};
+enum { CONFIG_INTRA_OP_THREADS = SS_VARINT(2), CONFIG_INTER_OP_THREADS = SS_VARINT(5) };
+enum {
+    CALL_KIND = 0,
+    CALL_FLAGS = 4,
+    CALL_INDEX = 5,
+    CALL_START = 13,
+    CALL_WALL = 21,
+    CALL_PERIOD = 29,
+    CALL_BYTES = 37
+};
+enum { FLAG_TRACED = 1, FLAG_COLD = 2, FLAG_FAILED = 4, FLAG_DISTURBED = 8 };
+enum {
+    GRAPH_NUMBER = SS_VARINT(1),
+    TRACE_TAG = SS_LENGTH(2),
+    NODES_NODE = SS_LENGTH(2),
+    NODES_TRAINABLE = SS_LENGTH(3)
+};
+enum { NODE_NAME = SS_LENGTH(1), NODE_FRAME = SS_VARINT(2) };
+
+typedef struct {
+    ss_reading *reading;
+    ss_profile *profile;
+    uint32_t process, first_call;
+    ss_indices strings, frames, kinds; /* The journal's numbers count from 1; these give the profile's. */
+    bool malformed;
+} journal;
+
+int ss_journal_probe(ss_bytes head) {
+    return ss_starts_with(head, "stepscope calls\n") ? SS_PROBE_CERTAIN : SS_PROBE_NO;
+}
+
+static uint32_t look_up(journal *in, const ss_indices *table, uint64_t number, uint32_t if_zero) {
+    in->malformed |= number > table->count;
+    return number == 0 || number > table->count ? if_zero : table->items[number - 1];
+}
+
+static bool intern_field(journal *in, const ss_wire *wire, ss_bytes message, uint64_t tag, ss_string *id) {
+    return ss_intern(in->profile, ss_wire_find(wire, message, tag).bytes, id);
+}
+
+static bool read_process(journal *in, ss_wire wire, ss_bytes message) {
+    ss_profile *profile = in->profile;
+    ss_folder *folder = &profile->folders.items[in->reading->folder];
+    ss_process process = {.facts.first = profile->facts.count};
+    if (!intern_field(in, &wire, message, PROCESS_NAME, &process.name) ||
+        !ss_profile_recording(profile, ss_wire_find(&wire, message, PROCESS_RECORDING).number, folder->path,
+                              &process.run)) {
+        return false;
+    }
+    for (ss_field field; ss_wire_next(&wire, &field);) {
+        if (field.tag != PROCESS_FACT) continue;
+        ss_fact fact;
+        if (!intern_field(in, &wire, field.bytes, FACT_NAME, &fact.name) ||
+            !intern_field(in, &wire, field.bytes, FACT_VALUE, &fact.value) || !SS_PUSH(profile->facts, fact)) {
+            return false;
+        }
+        process.facts.count++;
+    }
+    in->process = folder->process = profile->processes.count;
+    folder->run = process.run;
+    in->reading->found_something = true;
+    return SS_PUSH(profile->processes, process);
+}
+
+static bool read_frame(journal *in, ss_wire wire) {
+    ss_frame frame = {.caller = SS_NONE};
+    for (ss_field field; ss_wire_next(&wire, &field);) {
+        if (field.tag == FRAME_CALLER) frame.caller = look_up(in, &in->frames, field.number, SS_NONE);
+        if (field.tag == FRAME_FILE) frame.file = look_up(in, &in->strings, field.number, 0);
+        if (field.tag == FRAME_FUNCTION) frame.function = look_up(in, &in->strings, field.number, 0);
+        if (field.tag == FRAME_CODE) frame.code = look_up(in, &in->strings, field.number, 0);
+        if (field.tag == FRAME_LINE) frame.line = (int32_t)field.number;
+    }
+    return SS_PUSH(in->frames, in->profile->frames.count) && SS_PUSH(in->profile->frames, frame);
+}
+
+static bool read_frames(journal *in, ss_wire wire) {
+    bool ok = true;
+    for (ss_field field; ok && ss_wire_next(&wire, &field);) {
+        ss_string text;
+        if (field.tag == FRAMES_STRING) ok = ss_intern(in->profile, field.bytes, &text) && SS_PUSH(in->strings, text);
+        if (field.tag == FRAMES_FRAME) ok = read_frame(in, ss_wire_enter(&wire, field.bytes));
+    }
+    return ok;
+}
+
+/* The processes of one recording share a kind if they give it the same identity. */
+static bool read_kind(journal *in, ss_wire wire, ss_bytes message) {
+    ss_profile *profile = in->profile;
+    const ss_bytes config = ss_wire_find(&wire, message, KIND_CONFIG).bytes;
+    ss_kind kind = {
+        .run = profile->processes.items[in->process].run,
+        .frame = look_up(in, &in->frames, ss_wire_find(&wire, message, KIND_FRAME).number, SS_NONE),
+        .auxiliary = ss_wire_find(&wire, message, KIND_AUXILIARY).number != 0,
+        .inter_op_threads = (int32_t)ss_wire_find(&wire, config, CONFIG_INTER_OP_THREADS).number,
+        .intra_op_threads = (int32_t)ss_wire_find(&wire, config, CONFIG_INTRA_OP_THREADS).number,
+    };
+    ss_key key = {.a = kind.run};
+    if (!intern_field(in, &wire, message, KIND_IDENTITY, &key.b) ||
+        !intern_field(in, &wire, message, KIND_NAME, &kind.name) ||
+        !intern_field(in, &wire, message, KIND_FETCHES, &kind.fetches)) {
+        return false;
+    }
+    const uint32_t known = ss_map_get(&profile->kind_by_key, key);
+    if (known != SS_NONE) return SS_PUSH(in->kinds, known);
+    const uint32_t added = profile->kinds.count;
+    return SS_PUSH(profile->kinds, kind) && ss_map_put(&profile->kind_by_key, key, added) && SS_PUSH(in->kinds, added);
+}
+
+static bool read_call(journal *in, ss_bytes record) {
+    in->malformed |= record.size < CALL_BYTES;
+    if (in->malformed) return true;
+    const char flags = record.data[CALL_FLAGS];
+    const int64_t period_ns = (int64_t)ss_load64(record.data + CALL_PERIOD);
+    const ss_call call = {
+        .start_ns = (int64_t)ss_load64(record.data + CALL_START),
+        .wall_ns = (int64_t)ss_load64(record.data + CALL_WALL),
+        .period_ns = period_ns < 0 ? SS_UNKNOWN : period_ns,
+        .index = (int64_t)ss_load64(record.data + CALL_INDEX),
+        .kind = look_up(in, &in->kinds, ss_load32(record.data + CALL_KIND), SS_NONE),
+        .process = in->process,
+        .folder = SS_NONE,
+        .traced = flags & FLAG_TRACED,
+        .cold = flags & FLAG_COLD,
+        .failed = flags & FLAG_FAILED,
+        .period_disturbed = flags & FLAG_DISTURBED,
+    };
+    in->malformed |= call.kind == SS_NONE || call.start_ns < 0 || call.wall_ns < 0 || call.index < 0;
+    return in->malformed || SS_PUSH(in->profile->calls, call);
+}
+
+/* The subfolder with the events file of the graph that `message` names. */
+static bool graph_folder(journal *in, const ss_wire *wire, ss_bytes message, uint32_t *folder) {
+    ss_profile *profile = in->profile;
+    const ss_folder own = profile->folders.items[in->reading->folder];
+    const unsigned number = (unsigned)ss_wire_find(wire, message, GRAPH_NUMBER).number;
+    ss_text path = {0};
+    ss_text real_path = {0};
+    ss_text_format(&path, "%s/graph-%u", ss_text_at(profile, own.path), number);
+    ss_text_format(&real_path, "%s/graph-%u", ss_text_at(profile, own.real_path), number);
+    bool ok = ss_profile_folder(profile, ss_text_bytes(&path), ss_text_bytes(&real_path), folder);
+    if (ok) {
+        profile->folders.items[*folder].run = own.run;
+        profile->folders.items[*folder].process = own.process;
+    }
+    ok = ss_text_free(&path) && ok;
+    return ss_text_free(&real_path) && ok;
+}
+
+/* Says where the trace of the call before it is. */
+static bool read_trace(journal *in, ss_wire wire, ss_bytes message) {
+    in->malformed |= in->profile->calls.count == in->first_call;
+    if (in->malformed) return true;
+    ss_call *call = SS_LAST(in->profile->calls);
+    return graph_folder(in, &wire, message, &call->folder) && intern_field(in, &wire, message, TRACE_TAG, &call->tag);
+}
+
+static bool read_nodes(journal *in, ss_wire wire, ss_bytes message) {
+    ss_profile *profile = in->profile;
+    if (!ss_graph_begin(profile, in->reading->source, true) ||
+        !graph_folder(in, &wire, message, &SS_LAST(profile->graphs)->folder)) {
+        return false;
+    }
+    for (ss_field field; ss_wire_next(&wire, &field);) {
+        if (field.tag == NODES_NODE) {
+            ss_node node = {.frame =
+                                look_up(in, &in->frames, ss_wire_find(&wire, field.bytes, NODE_FRAME).number, SS_NONE)};
+            if (!intern_field(in, &wire, field.bytes, NODE_NAME, &node.name) || !ss_graph_add_node(profile, node))
+                return false;
+        } else if (field.tag == NODES_TRAINABLE) {
+            const uint32_t node =
+                ss_graph_find(profile, profile->graphs.count - 1, ss_pool_find(&profile->strings, field.bytes));
+            if (node == SS_NONE) continue;
+            profile->nodes.items[node].trainable = true;
+            SS_LAST(profile->graphs)->knows_trainable = true;
+        }
+    }
+    return true;
+}
+
+static bool read_record(journal *in, int type, ss_bytes record) {
+    in->malformed |= (type == PROCESS) != (in->process == SS_NONE);
+    if (in->malformed) return true;
+    ss_wire_fault fault;
+    const ss_wire wire = ss_wire_open(record, &fault);
+    bool ok = true;
+    switch (type) {
+        case PROCESS: ok = read_process(in, wire, record); break;
+        case FRAMES: ok = read_frames(in, wire); break;
+        case KIND: ok = read_kind(in, wire, record); break;
+        case CALL: ok = read_call(in, record); break;
+        case TRACE: ok = read_trace(in, wire, record); break;
+        case NODES: ok = read_nodes(in, wire, record); break;
+        case NOTE: ok = ss_profile_note(in->profile, "%.*s", (int)ss_head(record, 4096).size, record.data); break;
+        default: ss_reading_skip(in->reading, SS_SKIP_UNKNOWN_RECORD); break;
+    }
+    in->malformed |= fault.at != NULL;
+    return ok;
+}
+
+/* Later records refer to earlier ones by position, so nothing after a damaged one can be trusted. */
+static bool read_records(journal *in, ss_bytes rest) {
+    while (rest.size > 0) {
+        const size_t size =
+            rest.size < FRAME_HEAD_BYTES ? rest.size : FRAME_HEAD_BYTES + (size_t)ss_load32(rest.data + 1);
+        if (size + CRC_BYTES > rest.size)
+            return ss_reading_damage(in->reading, rest.data, "the last record is cut off");
+        in->malformed = crc32_z(0, (const Bytef *)rest.data, size) != ss_load32(rest.data + size);
+        if (!read_record(in, rest.data[0], ss_after(ss_head(rest, size), FRAME_HEAD_BYTES))) return false;
+        if (in->malformed)
+            return ss_reading_damage(in->reading, rest.data, "a record is damaged, and ends the file's use");
+        rest = ss_after(rest, size + CRC_BYTES);
+        ss_reading_advance(in->reading, rest.data);
+    }
+    return true;
+}
+
+bool ss_journal_read(ss_reading *reading, ss_bytes data) {
+    journal in = {.reading = reading,
+                  .profile = reading->profile,
+                  .process = SS_NONE,
+                  .first_call = reading->profile->calls.count};
+    bool readable;
+    const bool ok = ss_recording_check_version(reading, data, HEADER_BYTES, &readable) &&
+                    (!readable || read_records(&in, ss_after(data, HEADER_BYTES)));
+    free(in.strings.items);
+    free(in.frames.items);
+    free(in.kinds.items);
+    return ok;
+}

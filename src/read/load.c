@@ -1,0 +1,177 @@
+#include "read/load.h"
+
+#include "base/units.h"
+#include "read/readers.h"
+#include "read/walk.h"
+
+static const char formats[] =
+    "recordings, TensorBoard event files, and RunMetadata, GraphDef, MetaGraphDef and OpLogProto in binary";
+
+typedef struct {
+    ss_profile *profile;
+    const ss_load_options *options;
+    ss_walk walk;
+    ss_indices source_of_file;
+    SS_VECTOR(bool) usable; /* By source. */
+    const ss_found_file *current;
+    int64_t done_bytes, total_bytes;
+} loader;
+
+static void report_progress(void *context, double share_of_file) {
+    const loader *state = context;
+    if (!state->options->on_progress || !state->current) return;
+    const int64_t done = state->done_bytes + (int64_t)(share_of_file * (double)state->current->size_bytes);
+    state->options->on_progress(state->options->context, state->current->path, done, state->total_bytes);
+}
+
+static bool add_source(loader *state, const ss_found_file *file) {
+    ss_source source = {.size_bytes = file->size_bytes, .named = file->named};
+    const ss_bytes path = ss_bytes_of(file->path);
+    return ss_intern(state->profile, path, &source.path) &&
+           ss_profile_folder(state->profile, ss_folder_name(path), ss_bytes_of(file->real_folder), &source.folder) &&
+           SS_PUSH(state->profile->sources, source) && SS_PUSH(state->usable, false);
+}
+
+/* Notes why the newest source was not read. If it is `suspect`, it may well have been a trace, so the user is warned.
+ */
+static bool pass_over(loader *state, const char *cause, bool suspect) {
+    ss_source *source = SS_LAST(state->profile->sources);
+    source->skipped[SS_SKIP_DAMAGED] = suspect;
+    return ss_intern(state->profile, ss_bytes_of(cause), &source->problem);
+}
+
+static bool pass_over_unknown(loader *state, const ss_input *input) {
+    const ss_bytes name = ss_base_name(ss_bytes_at(state->profile, SS_LAST(state->profile->sources)->path));
+    const bool named_as_trace =
+        ss_contains_any(name, (const char *const[]){"run_meta", "metadata.pb", "tfevents", ".stepscope", NULL}) &&
+        !ss_contains_any(name, (const char *const[]){"txt", "json", NULL});
+    if (input->gzip_fault) return pass_over(state, input->gzip_fault, named_as_trace);
+    if (input->data.size == 0)
+        return pass_over(state, "the file is empty", named_as_trace || ss_ends_with(name, ".pb"));
+    return pass_over(state, "not in a format that stepscope reads", named_as_trace);
+}
+
+static bool read_input(loader *state, ss_input *input) {
+    ss_profile *profile = state->profile;
+    const ss_reader *reader = ss_reader_detect(input->data);
+    if (!reader) return pass_over_unknown(state, input);
+    ss_reading reading = {.profile = profile,
+                          .input = input,
+                          .source = profile->sources.count - 1,
+                          .folder = SS_LAST(profile->sources)->folder,
+                          .on_progress = report_progress,
+                          .context = state};
+    SS_LAST(profile->sources)->format = reader->name;
+    if (!ss_input_unpack(input)) return false;
+    if (input->gzip_fault && !ss_reading_damage(&reading, input->data.data + input->data.size, input->gzip_fault))
+        return false;
+    /* A damaged stream is only noticed at its checksum, by when wrong bytes have come out of it. */
+    if (input->gzip_fault && !input->gzip_cut_off) return true;
+    if (!reader->read(&reading, input->data)) return false;
+    *SS_LAST(state->usable) = reading.found_something || !SS_LAST(profile->sources)->problem;
+    return true;
+}
+
+static bool load_file(loader *state, const ss_found_file *file) {
+    if (file->repeats != SS_NONE) {
+        const uint32_t source = state->source_of_file.items[file->repeats];
+        state->profile->sources.items[source].named |= file->named;
+        return SS_PUSH(state->source_of_file, source);
+    }
+    if (!SS_PUSH(state->source_of_file, state->profile->sources.count) || !add_source(state, file)) return false;
+    if (file->cause) return pass_over(state, strerror(file->cause), true);
+    state->current = file;
+    report_progress(state, 0);
+    ss_input input;
+    ss_error err = {0};
+    const bool ok = ss_input_open(&input, file->path, &err)
+                        ? read_input(state, &input)
+                        : err.kind != SS_NO_MEMORY && pass_over(state, err.message, true);
+    ss_input_close(&input);
+    state->done_bytes += file->size_bytes;
+    return ok;
+}
+
+static bool load_embedded(loader *state, const ss_embedded_file *embedded) {
+    const ss_found_file file = {
+        .path = embedded->path,
+        .real_folder = ss_arena_copy(&state->walk.arena, ss_folder_name(ss_bytes_of(embedded->path))),
+        .size_bytes = (int64_t)embedded->contents.size};
+    if (!file.real_folder || !add_source(state, &file)) return false;
+    ss_input input;
+    const bool ok = ss_input_borrow(&input, embedded->contents) && read_input(state, &input);
+    ss_input_close(&input);
+    return ok;
+}
+
+/* `files` are those that `path` led to. */
+static bool check_usable(const loader *state, const char *path, ss_range files, ss_error *err) {
+    const ss_profile *profile = state->profile;
+    const ss_source *culprit = NULL;
+    SS_EACH(i, files) {
+        const uint32_t id = state->source_of_file.items[i];
+        const ss_source *source = &profile->sources.items[id];
+        if (state->usable.items[id]) return true;
+        if (!culprit && (state->walk.files.items[i].named || source->skipped[SS_SKIP_DAMAGED])) culprit = source;
+    }
+    if (!culprit) {
+        return ss_fail(err, SS_BAD_INPUT, "%s: no trace or graph in this folder (%s). It reads %s", path,
+                       ss_plural_phrase(files.count, "file").text, formats);
+    }
+    const char *culprit_path = ss_text_at(profile, culprit->path);
+    const ss_bytes problem = ss_bytes_at(profile, culprit->problem);
+    if (ss_starts_with(problem, "not in a format")) {
+        return ss_fail(err, SS_BAD_INPUT, "%s: %s. It reads %s", culprit_path, problem.data, formats);
+    }
+    return ss_fail(err, SS_BAD_INPUT, "%s: %s%s", culprit_path, problem.data,
+                   ss_is(problem, "the file is empty")
+                       ? ". A RunMetadata stays empty unless the call is also given RunOptions(trace_level=FULL_TRACE)"
+                       : "");
+}
+
+static bool warn_of_damage(const loader *state) {
+    ss_profile *profile = state->profile;
+    for (uint32_t i = 0; i < profile->sources.count; i++) {
+        const ss_source *source = &profile->sources.items[i];
+        if (source->skipped[SS_SKIP_DAMAGED] &&
+            !ss_profile_warn(profile, "%s: %s. %s", ss_text_at(profile, source->path),
+                             ss_text_at(profile, source->problem),
+                             state->usable.items[i] ? "The rest of the file was used." : "The file was left out.")) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
+    const ss_load_options *options = state->options;
+    for (size_t i = 0; i < options->path_count; i++) {
+        files_of_path[i].first = state->walk.files.count;
+        if (!ss_walk_add(&state->walk, options->paths[i], err)) return false;
+        files_of_path[i].count = state->walk.files.count - files_of_path[i].first;
+    }
+    for (uint32_t i = 0; i < state->walk.files.count; i++) {
+        if (state->walk.files.items[i].repeats == SS_NONE) state->total_bytes += state->walk.files.items[i].size_bytes;
+    }
+    for (const ss_embedded_file *file = options->embedded; file && file->path; file++) {
+        if (!load_embedded(state, file)) return false;
+    }
+    for (size_t i = 0; i < options->path_count; i++) {
+        SS_EACH(file, files_of_path[i]) {
+            if (!load_file(state, &state->walk.files.items[file])) return false;
+        }
+        if (!check_usable(state, options->paths[i], files_of_path[i], err)) return false;
+    }
+    return warn_of_damage(state);
+}
+
+bool ss_load(ss_profile *profile, const ss_load_options *options, ss_error *err) {
+    loader state = {.profile = profile, .options = options};
+    ss_range *files_of_path = SS_NEW_ARRAY(ss_range, options->path_count);
+    const bool ok = files_of_path && load_all(&state, files_of_path, err);
+    free(files_of_path);
+    free(state.source_of_file.items);
+    free(state.usable.items);
+    ss_walk_free(&state.walk);
+    return ok;
+}

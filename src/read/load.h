@@ -1,0 +1,18 @@
+/* Reads files and folders into a profile, and accounts for what could not be used. */
+#pragma once
+
+#include "base/input.h"
+#include "model/profile.h"
+
+typedef struct {
+    const char *const *paths;
+    size_t path_count;
+    const ss_embedded_file *embedded; /* Read as well, unless NULL. */
+
+    /* Called every few megabytes, unless NULL. */
+    void (*on_progress)(void *context, const char *path, int64_t done_bytes, int64_t total_bytes);
+    void *context;
+} ss_load_options;
+
+/* Fails if one of the paths has nothing usable. Lesser damage becomes a warning in the profile. */
+bool ss_load(ss_profile *profile, const ss_load_options *options, ss_error *err);

@@ -1,0 +1,122 @@
+#include "read/node_def.h"
+
+#include <ctype.h>
+
+#include "model/op.h"
+#include "model/shape.h"
+
+enum { NODE_NAME = SS_LENGTH(1), NODE_OP = SS_LENGTH(2), NODE_INPUT = SS_LENGTH(3), NODE_ATTR = SS_LENGTH(5) };
+enum { ENTRY_KEY = SS_LENGTH(1), ENTRY_VALUE = SS_LENGTH(2) };
+enum { VALUE_LIST = SS_LENGTH(1), VALUE_SHAPE = SS_LENGTH(7) };
+enum { LIST_TEXT = SS_LENGTH(2), LIST_INTEGER = SS_VARINT(3), LIST_PACKED_INTEGERS = SS_LENGTH(3) };
+enum { SHAPE_DIM = SS_LENGTH(2), SHAPE_UNKNOWN_RANK = SS_VARINT(3), DIM_SIZE = SS_VARINT(1) };
+
+ss_node_def ss_node_def_open(const ss_wire *parent, ss_bytes message) {
+    ss_node_def node = {.fields = ss_wire_enter(parent, message), .name = SS_NO_BYTES, .type = SS_NO_BYTES};
+    ss_wire in = node.fields;
+    for (ss_field field; !(node.name.size && node.type.size) && ss_wire_next(&in, &field);) {
+        if (field.tag == NODE_NAME) node.name = field.bytes;
+        if (field.tag == NODE_OP) node.type = field.bytes;
+    }
+    return node;
+}
+
+bool ss_node_def_inputs(ss_profile *profile, const ss_node_def *node, ss_range *inputs) {
+    *inputs = (ss_range){.first = profile->edges.count};
+    ss_wire in = node->fields;
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == NODE_INPUT && !ss_edge_add(profile, field.bytes, inputs)) return false;
+    }
+    return true;
+}
+
+ss_bytes ss_node_def_attribute(const ss_node_def *node, const char *key) {
+    ss_wire in = node->fields;
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == NODE_ATTR && ss_is(ss_wire_find(&in, field.bytes, ENTRY_KEY).bytes, key)) {
+            return ss_wire_find(&in, field.bytes, ENTRY_VALUE).bytes;
+        }
+    }
+    return SS_NO_BYTES;
+}
+
+bool ss_shape_proto_encode(const ss_wire *parent, ss_bytes shape, int64_t slot, ss_numbers *encoded) {
+    /* A dimension takes at least two bytes. */
+    if (!SS_RESERVE(*encoded, (size_t)encoded->count + 2 + shape.size / 2)) return false;
+    int64_t *out = encoded->items + encoded->count;
+    int64_t rank = 0;
+    bool unknown_rank = false;
+    ss_wire in = ss_wire_enter(parent, shape);
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == SHAPE_DIM) out[2 + rank++] = (int64_t)ss_wire_find(&in, field.bytes, DIM_SIZE).number;
+        if (field.tag == SHAPE_UNKNOWN_RANK) unknown_rank = field.number != 0;
+    }
+    out[0] = slot;
+    out[1] = unknown_rank ? -1 : rank;
+    encoded->count += 2 + (unknown_rank ? 0 : (uint32_t)rank);
+    return true;
+}
+
+static ss_wire open_list(const ss_node_def *node, const char *key) {
+    return ss_wire_enter(&node->fields,
+                         ss_wire_find(&node->fields, ss_node_def_attribute(node, key), VALUE_LIST).bytes);
+}
+
+static int64_t read_window(const ss_node_def *node) {
+    int64_t product = SS_UNKNOWN;
+    ss_wire in = open_list(node, "ksize");
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (product == SS_UNKNOWN) product = 1;
+        if (field.tag == LIST_INTEGER) product = ss_max(ss_multiply(product, (int64_t)field.number), 0);
+        ss_wire packed = ss_wire_enter(&in, field.tag == LIST_PACKED_INTEGERS ? field.bytes : SS_NO_BYTES);
+        for (uint64_t size; ss_wire_varint(&packed, &size);) product = ss_max(ss_multiply(product, (int64_t)size), 0);
+    }
+    return ss_max(product, 0);
+}
+
+static bool read_fused_ops(ss_profile *profile, const ss_node_def *node, ss_string *fused_ops) {
+    ss_text joined = {0};
+    ss_wire in = open_list(node, "fused_ops");
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag != LIST_TEXT) continue;
+        if (joined.size) ss_text_put(&joined, ",");
+        ss_text_add(&joined, field.bytes);
+    }
+    const bool ok = ss_intern(profile, ss_text_bytes(&joined), fused_ops);
+    return ss_text_free(&joined) && ok;
+}
+
+static bool read_variable_shape(ss_profile *profile, const ss_node_def *node, ss_outputs *outputs) {
+    const ss_field shape = ss_wire_find(&node->fields, ss_node_def_attribute(node, "shape"), VALUE_SHAPE);
+    if (!shape.tag) return true;
+    ss_numbers encoded = {0};
+    const bool ok = ss_shape_proto_encode(&node->fields, shape.bytes, 0, &encoded) &&
+                    ss_outputs_intern(profile, &encoded, 0, outputs);
+    free(encoded.items);
+    return ok;
+}
+
+bool ss_node_def_attributes(ss_profile *profile, const ss_node_def *node, ss_attributes *attributes) {
+    if (ss_type_is_variable(node->type)) return read_variable_shape(profile, node, &attributes->shape);
+    if (ss_contains(node->type, "Fused")) return read_fused_ops(profile, node, &attributes->fused_ops);
+    if (ss_contains(node->type, "Pool")) attributes->window = read_window(node);
+    return true;
+}
+
+static bool made_of(ss_bytes text, const char *punctuation) {
+    for (size_t i = 0; i < text.size; i++) {
+        const char c = text.data[i];
+        if (!isalnum((unsigned char)c) && !(c && strchr(punctuation, c))) return false;
+    }
+    return text.size > 0;
+}
+
+bool ss_looks_like_node_name(ss_bytes text) { return made_of(text, "_./->") && text.data[0] != '/'; }
+
+bool ss_looks_like_node_def(ss_bytes message) {
+    ss_field name;
+    ss_field type;
+    return ss_wire_peek_for(message, NODE_NAME, &name) && ss_wire_peek_for(message, NODE_OP, &type) &&
+           name.bytes.size > 0 && (unsigned char)name.bytes.data[0] >= ' ' && made_of(type.bytes, "_>") &&
+           (isupper((unsigned char)type.bytes.data[0]) || type.bytes.data[0] == '_');
+}

@@ -1,0 +1,35 @@
+/* The registry of formats. A new format is one file, with a probe and a reader, and one row in readers.c. */
+#pragma once
+
+#include "read/reading.h"
+
+/* Protobuf files have no signature, so probes give scores. */
+enum { SS_PROBE_NO = 0, SS_PROBE_MAYBE = 1, SS_PROBE_LIKELY = 2, SS_PROBE_CERTAIN = 3 };
+
+typedef struct {
+    const char *name;
+    /* `head` may be only the start of the file. */
+    int (*probe)(ss_bytes head);
+    bool (*read)(ss_reading *reading, ss_bytes data);
+} ss_reader;
+
+/* NULL if none fits. */
+const ss_reader *ss_reader_detect(ss_bytes head);
+
+int ss_events_probe(ss_bytes head);
+bool ss_events_read(ss_reading *reading, ss_bytes data);
+int ss_graph_def_probe(ss_bytes head);
+bool ss_graph_def_read(ss_reading *reading, ss_bytes data);
+int ss_journal_probe(ss_bytes head);
+bool ss_journal_read(ss_reading *reading, ss_bytes data);
+int ss_manifest_probe(ss_bytes head);
+bool ss_manifest_read(ss_reading *reading, ss_bytes data);
+int ss_meta_graph_probe(ss_bytes head);
+bool ss_meta_graph_read(ss_reading *reading, ss_bytes data);
+int ss_op_log_probe(ss_bytes head);
+bool ss_op_log_read(ss_reading *reading, ss_bytes data);
+int ss_run_metadata_probe(ss_bytes head);
+bool ss_run_metadata_read(ss_reading *reading, ss_bytes data);
+
+/* Reads a RunMetadata that lies inside another format. */
+bool ss_run_metadata_add(ss_reading *reading, ss_bytes data, int64_t label, ss_string tag);

@@ -1,0 +1,160 @@
+#include "read/step_builder.h"
+
+#include "model/device.h"
+#include "model/op.h"
+#include "model/shape.h"
+
+/* With these bounds, a start plus a duration, and the difference of any two times, cannot overflow. */
+static const int64_t latest_start_ns = INT64_C(1) << 62;
+static const int64_t longest_duration_ns = INT64_C(1) << 55;
+
+ss_row_role ss_row_role_of(ss_bytes name) {
+    ss_device_name device;
+    if (ss_starts_with(name, "/host:")) return SS_ROW_HOST;
+    if (!ss_device_name_parse(name, &device)) return SS_ROW_UNKNOWN;
+    if (device.rest.size == 0) return SS_ROW_EXECUTOR;
+    const bool is_gpu_work = ss_contains(device.rest, "stream") || ss_ends_with(device.rest, "/memcpy");
+    return device.kind == SS_GPU && is_gpu_work ? SS_ROW_GPU : SS_ROW_UNKNOWN;
+}
+
+static ss_track_role track_role_of(ss_row_role role, ss_bytes name) {
+    if (role == SS_ROW_HOST) return SS_TRACK_HOST;
+    if (ss_ends_with(name, "/stream:all")) return SS_TRACK_ALL_STREAMS;
+    return ss_ends_with(name, "/memcpy") ? SS_TRACK_ALL_COPIES : SS_TRACK_STREAM;
+}
+
+bool ss_row_open(ss_profile *profile, ss_bytes name, ss_bytes nearest_executor, ss_row *row) {
+    *row = (ss_row){.role = ss_row_role_of(name), .device = SS_NONE, .track = SS_NONE};
+    if (row->role == SS_ROW_UNKNOWN) return true;
+    if (row->role == SS_ROW_EXECUTOR) return ss_profile_device(profile, name, &row->device);
+    /* A GPU row's device is only known from the ops that launched its kernels, so linking sets it. */
+    if (row->role == SS_ROW_HOST && nearest_executor.size &&
+        !ss_profile_device(profile, nearest_executor, &row->device)) {
+        return false;
+    }
+    ss_track track = {.role = track_role_of(row->role, name), .device = row->device};
+    return ss_intern(profile, name, &track.name) && ss_profile_track(profile, track, &row->track);
+}
+
+ss_step_builder ss_step_begin(ss_reading *reading, int64_t label, ss_string tag) {
+    const ss_profile *profile = reading->profile;
+    const ss_step step = {
+        .label = label,
+        .tag = tag,
+        .source = reading->source,
+        .folder = reading->folder,
+        .kind = SS_NONE,
+        .call = SS_NONE,
+        .executions.first = profile->executions.count,
+        .activities.first = profile->activities.count,
+        .allocations.first = profile->allocations.count,
+    };
+    return (ss_step_builder){.reading = reading, .step = step, .first_pending_allocation = step.allocations.first};
+}
+
+/* From "[cpu 0.1MB 0.1MB] name = Type(input, ^control)", the part from the name on. Just the name if it is not so. */
+static ss_bytes definition_in(const ss_record *record) {
+    ss_bytes label = record->label;
+    while (label.size && label.data[0] == '[') {
+        const char *close = memchr(label.data, ']', label.size);
+        label = ss_after(label, close ? (size_t)(close - label.data) + 2 : label.size);
+    }
+    const bool defines = ss_same(ss_head(label, record->name.size), record->name) &&
+                         ss_starts_with(ss_after(label, record->name.size), " = ");
+    return defines ? label : record->name;
+}
+
+static bool add_op(ss_profile *profile, ss_key key, ss_bytes name, ss_bytes definition, uint32_t *op) {
+    const ss_bytes call = ss_after(definition, name.size + strlen(" = "));
+    const ss_bytes type = ss_head(call, ss_find(call, "("));
+    if (!ss_op_add(profile, key, name, type, op)) return false;
+    /* The brackets of a transfer hold a tensor's name and a device, not inputs. */
+    ss_bytes inputs = ss_contains(call, " @") ? SS_NO_BYTES : ss_after(call, type.size + 1);
+    inputs = ss_head(inputs, ss_find_last(inputs, ")"));
+    while (inputs.size > 0) {
+        const ss_bytes input = ss_head(inputs, ss_find(inputs, ", "));
+        if (!ss_edge_add(profile, input, &profile->ops.items[*op].inputs)) return false;
+        inputs = ss_after(inputs, input.size + 2);
+    }
+    return true;
+}
+
+static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
+    ss_profile *profile = builder->reading->profile;
+    const ss_bytes definition = definition_in(record);
+    ss_key key = {.b = builder->step.folder, .c = row->device};
+    if (!ss_pool_add(&profile->strings, definition, &key.a)) return false;
+    ss_execution execution = {.start_ns = record->start_ns,
+                              .duration_ns = record->duration_ns,
+                              .gpu_ns = SS_UNKNOWN,
+                              .op = ss_map_get(&profile->op_by_label, key),
+                              .thread = SS_NONE};
+    if (execution.op == SS_NONE && !add_op(profile, key, record->name, definition, &execution.op)) return false;
+
+    ss_op *op = &profile->ops.items[execution.op];
+    if (!ss_outputs_intern(profile, &builder->outputs, op->latest_outputs, &execution.outputs)) return false;
+    op->latest_outputs = execution.outputs;
+    builder->has_undescribed_ops |= !op->described;
+    builder->first_pending_allocation = profile->allocations.count;
+    return SS_PUSH(profile->executions, execution);
+}
+
+static bool add_activity(ss_profile *profile, uint32_t track, ss_activity_role role, const ss_record *record) {
+    ss_activity activity = {.start_ns = record->start_ns,
+                            .duration_ns = record->duration_ns,
+                            .size_bytes = role == SS_ACTIVITY_TRANSFER ? record->first_output_bytes : SS_UNKNOWN,
+                            .track = track,
+                            .op = SS_NONE,
+                            .execution = SS_NONE,
+                            .role = role};
+    return ss_intern(profile, record->name, &activity.name) && ss_intern(profile, record->label, &activity.label) &&
+           SS_PUSH(profile->activities, activity);
+}
+
+static bool add_transfer(ss_profile *profile, uint32_t receiver, const ss_record *record) {
+    ss_track network = {.role = SS_TRACK_NETWORK, .device = receiver};
+    uint32_t track;
+    return ss_intern(profile, ss_bytes_of("Transfers"), &network.name) && ss_profile_track(profile, network, &track) &&
+           add_activity(profile, track, SS_ACTIVITY_TRANSFER, record);
+}
+
+static bool add_record(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
+    ss_profile *profile = builder->reading->profile;
+    const bool possible = record->start_ns >= 0 && record->start_ns < latest_start_ns && record->duration_ns >= 0 &&
+                          record->duration_ns < longest_duration_ns;
+    if (row->role == SS_ROW_UNKNOWN || !possible) {
+        ss_reading_skip(builder->reading, possible ? SS_SKIP_UNKNOWN_ROW : SS_SKIP_BAD_TIME);
+        return true;
+    }
+    if (row->role != SS_ROW_EXECUTOR) {
+        return add_activity(profile, row->track, row->role == SS_ROW_HOST ? SS_ACTIVITY_HOST : SS_ACTIVITY_KERNEL,
+                            record);
+    }
+    return ss_is(record->name, "RecvTensor") ? add_transfer(profile, row->device, record)
+                                             : add_execution(builder, row, record);
+}
+
+bool ss_step_add(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
+    const bool ok = add_record(builder, row, record);
+    builder->outputs.count = 0;
+    builder->reading->profile->allocations.count = builder->first_pending_allocation;
+    return ok;
+}
+
+bool ss_step_end(ss_step_builder *builder, bool keep) {
+    ss_profile *profile = builder->reading->profile;
+    ss_step *step = &builder->step;
+    free(builder->outputs.items);
+    step->executions.count = profile->executions.count - step->executions.first;
+    step->activities.count = profile->activities.count - step->activities.first;
+    step->allocations.count = profile->allocations.count - step->allocations.first;
+    if (keep && step->executions.count + step->activities.count > 0) {
+        builder->reading->found_something = true;
+        return SS_PUSH(profile->steps, *step);
+    }
+    if (keep) ss_reading_skip(builder->reading, SS_SKIP_UNTIMED_TRACE);
+    profile->executions.count = step->executions.first;
+    profile->activities.count = step->activities.first;
+    profile->allocations.count = step->allocations.first;
+    return true;
+}

@@ -1,0 +1,197 @@
+#include "read/step_stats.h"
+
+#include "read/node_def.h"
+
+enum { STATS_ROW = SS_LENGTH(1), ROW_NAME = SS_LENGTH(1), ROW_RECORD = SS_LENGTH(2), ROW_THREAD_NAME = SS_LENGTH(3) };
+enum { THREAD_ID = SS_VARINT(1), THREAD_NAME = SS_LENGTH(2) };
+enum {
+    RECORD_NAME = SS_LENGTH(1),
+    RECORD_START_MICROS = SS_VARINT(2),
+    RECORD_END_MICROS = SS_VARINT(5),
+    RECORD_MEMORY = SS_LENGTH(6),
+    RECORD_OUTPUT = SS_LENGTH(7),
+    RECORD_LABEL = SS_LENGTH(8),
+    RECORD_THREAD = SS_VARINT(10),
+    RECORD_START_NANOS = SS_VARINT(13),
+    RECORD_END_NANOS = SS_VARINT(16),
+};
+enum { MEMORY_ALLOCATOR = SS_LENGTH(1), MEMORY_RECORD = SS_LENGTH(6) };
+enum { ALLOCATION_MICROS = SS_VARINT(1), ALLOCATION_BYTES = SS_VARINT(2) };
+enum { OUTPUT_SLOT = SS_VARINT(1), OUTPUT_TENSOR = SS_LENGTH(3) };
+enum { TENSOR_SHAPE = SS_LENGTH(2), TENSOR_ALLOCATION = SS_LENGTH(4), REQUESTED_BYTES = SS_VARINT(1) };
+
+typedef struct {
+    ss_bytes name, message;
+    ss_bytes nearest_executor;
+} row_text;
+
+typedef SS_VECTOR(row_text) row_texts;
+
+typedef struct {
+    ss_step_builder *builder;
+    ss_row row;
+    ss_indices thread_ids; /* Of the row's activities so far. */
+    ss_map thread_names;
+    ss_bytes latest_allocator_name;
+    uint32_t latest_allocator;
+} row_reader;
+
+bool ss_looks_like_step_stats(ss_bytes message) {
+    ss_field row;
+    ss_field name;
+    return ss_wire_peek_for(message, STATS_ROW, &row) && ss_wire_peek_for(row.bytes, ROW_NAME, &name) &&
+           ss_starts_with(name.bytes, "/");
+}
+
+/* A time too large to convert comes out negative, and so is set aside as impossible. */
+static int64_t finest(uint64_t nanos, uint64_t micros) {
+    return nanos ? (int64_t)nanos : ss_multiply((int64_t)micros, 1000);
+}
+
+static bool read_allocations(row_reader *reader, ss_wire in, ss_bytes memory) {
+    ss_profile *profile = reader->builder->reading->profile;
+    const ss_bytes name = ss_wire_find(&in, memory, MEMORY_ALLOCATOR).bytes;
+    if (reader->latest_allocator == SS_NONE || !ss_same(name, reader->latest_allocator_name)) {
+        if (!ss_profile_allocator(profile, reader->row.device, name, &reader->latest_allocator)) return false;
+        reader->latest_allocator_name = name;
+    }
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag != MEMORY_RECORD) continue;
+        ss_allocation allocation = {.execution = profile->executions.count, .allocator = reader->latest_allocator};
+        ss_wire record = ss_wire_enter(&in, field.bytes);
+        for (ss_field part; ss_wire_next(&record, &part);) {
+            if (part.tag == ALLOCATION_MICROS) allocation.time_ns = finest(0, part.number);
+            if (part.tag == ALLOCATION_BYTES) allocation.size_bytes = (int64_t)part.number;
+        }
+        if (allocation.time_ns < 0) {
+            ss_reading_skip(reader->builder->reading, SS_SKIP_BAD_TIME);
+        } else if (!SS_PUSH(profile->allocations, allocation)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_output(row_reader *reader, ss_wire in, ss_record *record) {
+    int64_t slot = 0;
+    ss_wire tensor = ss_wire_enter(&in, SS_NO_BYTES);
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == OUTPUT_SLOT) slot = (int64_t)field.number;
+        if (field.tag == OUTPUT_TENSOR) tensor = ss_wire_enter(&in, field.bytes);
+    }
+    ss_bytes allocation = SS_NO_BYTES;
+    for (ss_field field; ss_wire_next(&tensor, &field);) {
+        if (field.tag == TENSOR_SHAPE) return ss_shape_proto_encode(&in, field.bytes, slot, &reader->builder->outputs);
+        if (field.tag == TENSOR_ALLOCATION) allocation = field.bytes;
+    }
+    /* A transfer has a size and no shape. */
+    record->first_output_bytes = (int64_t)ss_wire_find(&in, allocation, REQUESTED_BYTES).number;
+    return true;
+}
+
+static bool read_record(row_reader *reader, ss_wire in) {
+    const bool is_execution = reader->row.role == SS_ROW_EXECUTOR;
+    ss_record record = {.name = SS_NO_BYTES, .label = SS_NO_BYTES, .first_output_bytes = SS_UNKNOWN};
+    struct {
+        uint64_t start_micros, end_micros, start_nanos, end_nanos, thread;
+    } raw = {0};
+    bool ok = true;
+    for (ss_field field; ok && ss_wire_next(&in, &field);) {
+        switch (field.tag) {
+            case RECORD_NAME: record.name = field.bytes; break;
+            case RECORD_LABEL: record.label = field.bytes; break;
+            case RECORD_START_MICROS: raw.start_micros = field.number; break;
+            case RECORD_END_MICROS: raw.end_micros = field.number; break;
+            case RECORD_START_NANOS: raw.start_nanos = field.number; break;
+            case RECORD_END_NANOS: raw.end_nanos = field.number; break;
+            case RECORD_THREAD: raw.thread = field.number; break;
+            case RECORD_OUTPUT:
+                ok = !is_execution || read_output(reader, ss_wire_enter(&in, field.bytes), &record);
+                break;
+            case RECORD_MEMORY:
+                ok = !is_execution || read_allocations(reader, ss_wire_enter(&in, field.bytes), field.bytes);
+                break;
+            default: break;
+        }
+    }
+    record.start_ns = finest(raw.start_nanos, raw.start_micros);
+    record.duration_ns = finest(raw.end_nanos, raw.end_micros);
+
+    const ss_profile *profile = reader->builder->reading->profile;
+    const uint32_t activities_before = profile->activities.count;
+    if (!ok || !ss_step_add(reader->builder, &reader->row, &record)) return false;
+    const bool added_to_host = reader->row.role == SS_ROW_HOST && profile->activities.count > activities_before;
+    return !added_to_host || SS_PUSH(reader->thread_ids, (uint32_t)raw.thread);
+}
+
+static bool read_thread_name(row_reader *reader, const ss_wire *parent, ss_bytes entry) {
+    ss_string name;
+    return ss_intern(reader->builder->reading->profile, ss_wire_find(parent, entry, THREAD_NAME).bytes, &name) &&
+           ss_map_put(&reader->thread_names, ss_wide_key(ss_wire_find(parent, entry, THREAD_ID).number, 0), name);
+}
+
+/* Moves the host row's activities to a track per thread. timeline.py overwrites the ids with lanes that count from 0,
+ * and ProfilerHook saves the result, so a row with a thread 0 has no real ids. */
+static bool assign_threads(row_reader *reader) {
+    ss_profile *profile = reader->builder->reading->profile;
+    const ss_indices *ids = &reader->thread_ids;
+    for (uint32_t i = 0; i < ids->count; i++) {
+        if (ids->items[i] == 0) return true;
+    }
+    uint32_t track = SS_NONE;
+    for (uint32_t i = 0; i < ids->count; i++) {
+        if (i == 0 || ids->items[i] != ids->items[i - 1]) {
+            const uint32_t name = ss_map_get(&reader->thread_names, ss_wide_key(ids->items[i], 0));
+            const ss_track thread = {.name = name == SS_NONE ? 0 : name,
+                                     .role = SS_TRACK_THREAD,
+                                     .device = reader->row.device,
+                                     .thread_id = ids->items[i]};
+            if (!ss_profile_track(profile, thread, &track)) return false;
+        }
+        profile->activities.items[profile->activities.count - ids->count + i].track = track;
+    }
+    return true;
+}
+
+static bool read_row(ss_step_builder *builder, ss_wire in, const row_text *text) {
+    row_reader reader = {.builder = builder, .latest_allocator = SS_NONE};
+    bool ok = ss_row_open(builder->reading->profile, text->name, text->nearest_executor, &reader.row);
+    for (ss_field field; ok && ss_wire_next(&in, &field);) {
+        if (field.tag == ROW_RECORD) ok = read_record(&reader, ss_wire_enter(&in, field.bytes));
+        if (field.tag == ROW_THREAD_NAME) ok = read_thread_name(&reader, &in, field.bytes);
+        ss_reading_advance(builder->reading, in.at);
+    }
+    ok = ok && assign_threads(&reader);
+    free(reader.thread_ids.items);
+    ss_map_free(&reader.thread_names);
+    return ok;
+}
+
+/* Each task's host row comes just before its executor rows. Failing that, the last executor row will do. */
+static void find_nearest_executors(row_texts *rows) {
+    ss_bytes nearest = SS_NO_BYTES;
+    for (uint32_t i = 0; i < rows->count; i++) {
+        if (ss_row_role_of(rows->items[i].name) == SS_ROW_EXECUTOR) nearest = rows->items[i].name;
+    }
+    for (uint32_t i = rows->count; i-- > 0;) {
+        if (ss_row_role_of(rows->items[i].name) == SS_ROW_EXECUTOR) nearest = rows->items[i].name;
+        rows->items[i].nearest_executor = nearest;
+    }
+}
+
+bool ss_step_stats_add(ss_step_builder *builder, ss_wire step_stats) {
+    row_texts rows = {0};
+    bool ok = true;
+    for (ss_field field; ok && ss_wire_next(&step_stats, &field);) {
+        if (field.tag != STATS_ROW) continue;
+        ss_field name;
+        const bool named = ss_wire_peek_for(field.bytes, ROW_NAME, &name);
+        ok = SS_PUSH(rows, (row_text){.name = named ? name.bytes : SS_NO_BYTES, .message = field.bytes});
+    }
+    find_nearest_executors(&rows);
+    for (uint32_t i = 0; ok && i < rows.count; i++) {
+        ok = read_row(builder, ss_wire_enter(&step_stats, rows.items[i].message), &rows.items[i]);
+    }
+    free(rows.items);
+    return ok;
+}

@@ -1,0 +1,114 @@
+/* JSON and CSV: every column, with raw numbers. */
+#include "base/escape.h"
+#include "render/render.h"
+#include "render/terminal.h"
+
+/* A number, true or false. Reals get the fewest digits that read back the same. */
+static void write_plain(ss_text *out, ss_column_type type, ss_cell cell) {
+    if (type == SS_TYPE_FLAG) {
+        ss_text_put(out, cell.integer ? "true" : "false");
+    } else if (ss_type_is_real(type)) {
+        char digits[32];
+        for (int precision = 15; precision <= 17; precision++) {
+            snprintf(digits, sizeof digits, "%.*g", precision, cell.real);
+            if (strtod(digits, NULL) == cell.real) break;
+        }
+        ss_text_put(out, digits);
+    } else {
+        ss_text_integer(out, cell.integer);
+    }
+}
+
+static void write_json_string(ss_text *out, const char *text) {
+    ss_text_put(out, "\"");
+    ss_escape_json(out, ss_bytes_of(text));
+    ss_text_put(out, "\"");
+}
+
+static void write_json_row(ss_text *out, const ss_table *table, uint32_t row) {
+    for (size_t i = 0; i < table->schema->column_count; i++) {
+        const ss_column *column = &table->schema->columns[i];
+        const ss_cell cell = ss_table_cell(table, row, i);
+        ss_text_put(out, i ? ", \"" : "{\"");
+        ss_text_put(out, column->name);
+        ss_text_put(out, "\": ");
+        if (!cell.known) {
+            ss_text_put(out, "null");
+        } else if (column->type == SS_TYPE_TEXT) {
+            write_json_string(out, cell.text);
+        } else {
+            write_plain(out, column->type, cell);
+        }
+    }
+    ss_text_put(out, "}");
+}
+
+static void write_json_table(FILE *file, ss_text *out, const ss_table *table) {
+    ss_text_format(out, "  \"%s\": ", table->name);
+    if (table->schema->single) {
+        write_json_row(out, table, 0);
+        return;
+    }
+    ss_text_put(out, "[");
+    for (uint32_t row = 0; row < table->count; row++) {
+        ss_text_put(out, row ? ",\n    " : "\n    ");
+        write_json_row(out, table, row);
+        ss_flush(file, out);
+    }
+    ss_text_put(out, table->count ? "\n  ]" : "]");
+}
+
+bool ss_render_json(FILE *file, const ss_result *result, const ss_table *only) {
+    ss_text out = {0};
+    ss_text_put(&out, "{\n");
+    for (size_t i = 0; i < result->table_count; i++) {
+        if (only && only != &result->tables[i]) continue;
+        write_json_table(file, &out, &result->tables[i]);
+        ss_text_put(&out, ",\n");
+    }
+    ss_text_put(&out, "  \"notes\": [");
+    for (uint32_t i = 0; i < result->notes.count; i++) {
+        ss_text_put(&out, i ? ",\n    " : "\n    ");
+        write_json_string(&out, result->notes.items[i].text);
+    }
+    ss_text_put(&out, result->notes.count ? "\n  ]\n}\n" : "]\n}\n");
+    ss_flush(file, &out);
+    return ss_text_free(&out);
+}
+
+/* A spreadsheet runs a cell that starts like a formula, even a quoted one, unless an apostrophe comes first. */
+static void write_csv_text(ss_text *out, ss_text *scratch, const char *text) {
+    scratch->size = 0;
+    if (*text && strchr("=+-@", text[strspn(text, " ")])) ss_text_put(scratch, "'");
+    ss_escape_terminal(scratch, ss_bytes_of(text));
+    const char *safe = ss_text_string(scratch);
+    const bool quoted = strpbrk(safe, ",;\"") != NULL;
+    ss_text_put(out, quoted ? "\"" : "");
+    for (; *safe; safe++) ss_text_add(out, *safe == '"' ? ss_bytes_of("\"\"") : (ss_bytes){safe, 1});
+    ss_text_put(out, quoted ? "\"" : "");
+}
+
+bool ss_render_csv(FILE *file, const ss_table *table) {
+    const ss_schema *schema = table->schema;
+    ss_text out = {0};
+    ss_text scratch = {0};
+    for (size_t i = 0; i < schema->column_count; i++)
+        ss_text_format(&out, "%s%s", i ? "," : "", schema->columns[i].name);
+    ss_text_put(&out, "\n");
+    for (uint32_t row = 0; row < table->count; row++) {
+        for (size_t i = 0; i < schema->column_count; i++) {
+            const ss_cell cell = ss_table_cell(table, row, i);
+            if (i) ss_text_put(&out, ",");
+            if (cell.known && schema->columns[i].type == SS_TYPE_TEXT) {
+                write_csv_text(&out, &scratch, cell.text);
+            } else if (cell.known) {
+                write_plain(&out, schema->columns[i].type, cell);
+            }
+        }
+        ss_text_put(&out, "\n");
+        ss_flush(file, &out);
+    }
+    ss_flush(file, &out);
+    const bool ok = ss_text_free(&scratch);
+    return ss_text_free(&out) && ok;
+}

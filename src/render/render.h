@@ -1,0 +1,16 @@
+/* A result as text, JSON or CSV. Output goes through a buffer, so that a million rows need little memory. */
+#pragma once
+
+#include <stdio.h>
+
+#include "table/result.h"
+
+typedef struct {
+    bool colour, unicode;
+    size_t width; /* In columns. 0 if there is no limit, as in a pipe: then nothing is shortened or left out. */
+} ss_style;
+
+/* These return false if memory ran out; write errors are left in `file`. `only` may be NULL, for all tables. */
+bool ss_render_text(FILE *file, const ss_result *result, const ss_table *only, ss_style style);
+bool ss_render_json(FILE *file, const ss_result *result, const ss_table *only);
+bool ss_render_csv(FILE *file, const ss_table *table);

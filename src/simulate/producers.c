@@ -1,0 +1,144 @@
+#include "simulate/producers.h"
+
+#include "model/shape.h"
+
+enum { ORDINARY, SWITCH, MERGE, NEXT_ITERATION };
+
+bool ss_producers_open(ss_producers *producers, const ss_profile *profile) {
+    *producers = (ss_producers){.profile = profile,
+                                .op_by_name = ss_new_indices(ss_pool_size(&profile->strings)),
+                                .runs = SS_NEW_ARRAY(ss_range, (size_t)profile->ops.count * 2),
+                                .control_flow = SS_NEW_ARRAY(uint8_t, profile->ops.count)};
+    if (!producers->op_by_name || !producers->runs || !producers->control_flow) return false;
+    for (uint32_t i = 0; i < profile->ops.count; i++) {
+        ss_bytes type = ss_bytes_at(profile, profile->ops.items[i].type);
+        if (ss_starts_with(type, "Ref")) type = ss_after(type, strlen("Ref"));
+        producers->control_flow[i] = ss_is(type, "Switch")          ? SWITCH
+                                     : ss_is(type, "Merge")         ? MERGE
+                                     : ss_is(type, "NextIteration") ? NEXT_ITERATION
+                                                                    : ORDINARY;
+    }
+    return true;
+}
+
+static ss_range *runs_of(const ss_producers *producers, uint32_t op) { return &producers->runs[(size_t)op * 2]; }
+
+static uint32_t total_runs(const ss_producers *producers, uint32_t op) {
+    return runs_of(producers, op)[0].count + runs_of(producers, op)[1].count;
+}
+
+/* A Switch lists only its live output. */
+static ss_range *list_for(const ss_producers *producers, const ss_execution *execution) {
+    const bool second =
+        producers->control_flow[execution->op] == SWITCH && ss_outputs_have(producers->profile, execution->outputs, 1);
+    return runs_of(producers, execution->op) + second;
+}
+
+static void forget_step(ss_producers *producers) {
+    for (uint32_t i = 0; i < producers->ops.count; i++) {
+        const uint32_t op = producers->ops.items[i];
+        producers->op_by_name[producers->profile->ops.items[op].name] = SS_NONE;
+        memset(runs_of(producers, op), 0, 2 * sizeof(ss_range));
+    }
+    producers->ops.count = 0;
+}
+
+bool ss_producers_enter(ss_producers *producers, const ss_step *step) {
+    const ss_profile *profile = producers->profile;
+    forget_step(producers);
+    producers->executions = step->executions;
+    if (!SS_RESERVE(producers->by_op, step->executions.count) || !SS_RESERVE(producers->turn, step->executions.count))
+        return false;
+    SS_EACH(i, step->executions) {
+        const ss_execution *execution = &profile->executions.items[i];
+        const uint32_t turn = total_runs(producers, execution->op);
+        if (turn == 0 && !SS_PUSH(producers->ops, execution->op)) return false;
+        producers->turn.items[i - step->executions.first] = turn;
+        list_for(producers, execution)->count++;
+    }
+    for (uint32_t i = 0, used = 0; i < producers->ops.count; i++) {
+        const uint32_t op = producers->ops.items[i];
+        uint32_t *named = &producers->op_by_name[profile->ops.items[op].name];
+        if (*named == SS_NONE) *named = op;
+        for (ss_range *list = runs_of(producers, op); list < runs_of(producers, op) + 2; list++) {
+            const uint32_t count = list->count;
+            *list = (ss_range){.first = used};
+            used += count;
+        }
+    }
+    SS_EACH(i, step->executions) {
+        ss_range *list = list_for(producers, &profile->executions.items[i]);
+        producers->by_op.items[list->first + list->count++] = i;
+    }
+    return true;
+}
+
+bool ss_is_repeat(const ss_producers *producers, uint32_t execution) {
+    return producers->turn.items[execution - producers->executions.first] > 0;
+}
+
+uint32_t ss_run_count(const ss_producers *producers, uint32_t execution) {
+    return total_runs(producers, producers->profile->executions.items[execution].op);
+}
+
+/* Executions are numbered in order of start, so "before" is a comparison of numbers. */
+static uint32_t last_before(const uint32_t *runs, uint32_t count, uint32_t execution) {
+    uint32_t low = 0;
+    while (low < count) {
+        const uint32_t middle = low + (count - low) / 2;
+        if (runs[middle] < execution) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low ? runs[low - 1] : SS_NONE;
+}
+
+static uint32_t pair_with(const ss_producers *producers, uint32_t execution, ss_edge edge) {
+    const uint32_t op = producers->op_by_name[edge.producer];
+    if (op == SS_NONE) return SS_NONE;
+    const ss_range *lists = runs_of(producers, op);
+    const ss_range list = lists[lists[1].count > 0 && (edge.slot == 1 || (edge.slot < 0 && lists[0].count == 0))];
+    if (list.count == 0) return SS_NONE;
+    const uint32_t *runs = producers->by_op.items + list.first;
+    const uint32_t count = ss_run_count(producers, execution);
+    uint32_t turn = producers->turn.items[execution - producers->executions.first];
+
+    if (producers->control_flow[op] == NEXT_ITERATION && list.count + 1 == count) {
+        if (turn-- == 0) return SS_NONE;
+    } else if (list.count == 1 && count == 1) {
+        /* No doubt here, even if the clocks of two machines put them in the wrong order. */
+        return runs[0] == execution ? SS_NONE : runs[0];
+    } else if (list.count != count && (list.count != count + 1 || count == 1)) {
+        /* A loop's condition runs once more than its body; any other difference leaves only the times to go by. */
+        return last_before(runs, list.count, execution);
+    }
+    return runs[turn] < execution ? runs[turn] : last_before(runs, list.count, execution);
+}
+
+uint32_t ss_producer_of(const ss_producers *producers, uint32_t execution, uint32_t input) {
+    const ss_profile *profile = producers->profile;
+    const ss_range inputs = ss_op_of(profile, execution)->inputs;
+    if (input >= inputs.count) return SS_NONE;
+    const ss_edge edge = profile->edges.items[inputs.first + input];
+    const uint32_t producer = pair_with(producers, execution, edge);
+    if (producers->control_flow[profile->executions.items[execution].op] != MERGE || edge.slot == SS_CONTROL_SLOT)
+        return producer;
+    /* A Merge takes just one input: the newest. */
+    SS_EACH(i, inputs) {
+        if (i == inputs.first + input || profile->edges.items[i].slot == SS_CONTROL_SLOT) continue;
+        const uint32_t rival = pair_with(producers, execution, profile->edges.items[i]);
+        if (rival != SS_NONE && rival > producer) return SS_NONE;
+    }
+    return producer;
+}
+
+void ss_producers_free(ss_producers *producers) {
+    free(producers->op_by_name);
+    free(producers->runs);
+    free(producers->control_flow);
+    free(producers->ops.items);
+    free(producers->by_op.items);
+    free(producers->turn.items);
+}

@@ -1,0 +1,30 @@
+/* Which execution produced each input of an execution.
+ *
+ * A trace names an op's inputs but not the loop iteration that they came from. Where both ops ran equally often, the
+ * k-th run is paired with the k-th; otherwise with the producer's last run before it. */
+#pragma once
+
+#include "model/profile.h"
+
+typedef struct {
+    const ss_profile *profile;
+    ss_range executions;
+    uint32_t *op_by_name;  /* For the step at hand. */
+    ss_range *runs;        /* Two lists per op, in `by_op`: a Switch has one for each of its outputs. */
+    uint8_t *control_flow; /* By op. */
+    ss_indices ops;        /* Those that ran in the step. */
+    ss_indices by_op;      /* The step's executions, grouped. */
+    ss_indices turn;       /* By execution within the step: how often its op ran before. */
+} ss_producers;
+
+/* Free it even on failure. */
+bool ss_producers_open(ss_producers *producers, const ss_profile *profile);
+/* Prepares for questions about `step`, in time proportional to its size. */
+bool ss_producers_enter(ss_producers *producers, const ss_step *step);
+/* SS_NONE if the producer left no record, as for a fed tensor or the input of a Merge that was not taken. */
+uint32_t ss_producer_of(const ss_producers *producers, uint32_t execution, uint32_t input);
+/* Whether the op of `execution` ran before in this step. */
+bool ss_is_repeat(const ss_producers *producers, uint32_t execution);
+/* How often the op of `execution` ran in this step. */
+uint32_t ss_run_count(const ss_producers *producers, uint32_t execution);
+void ss_producers_free(ss_producers *producers);

@@ -1,0 +1,56 @@
+#include "table/result.h"
+
+#include <assert.h>
+
+#include "base/suggest.h"
+
+ss_table *ss_result_add_table(ss_result *result, const ss_schema *schema) {
+    assert(result->table_count < SS_MOST_TABLES && schema->column_count <= SS_MOST_COLUMNS);
+    ss_table *table = &result->tables[result->table_count++];
+    ss_table_init(table, schema);
+    return table;
+}
+
+bool ss_result_find_table(ss_result *result, const char *name, ss_table **table, ss_error *err) {
+    for (size_t i = 0; i < result->table_count; i++) {
+        *table = &result->tables[i];
+        if (strcmp((*table)->name, name) == 0) return true;
+    }
+    ss_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < result->table_count; i++) ss_suggestion_offer(&suggestion, result->tables[i].name);
+    return ss_suggestion_fail(&suggestion, "table", err);
+}
+
+static const char *kept(ss_result *result, const char *text) {
+    result->failed |= !text;
+    return text ? text : "";
+}
+
+const char *ss_result_format(ss_result *result, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = ss_arena_vformat(&result->arena, format, arguments);
+    va_end(arguments);
+    return kept(result, text);
+}
+
+const char *ss_result_take(ss_result *result, ss_text *text) {
+    const char *copy = text->size ? kept(result, ss_arena_copy(&result->arena, ss_text_bytes(text))) : NULL;
+    result->failed |= !ss_text_free(text);
+    return copy;
+}
+
+void ss_result_note(ss_result *result, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = kept(result, ss_arena_vformat(&result->arena, format, arguments));
+    va_end(arguments);
+    if (!SS_PUSH(result->notes, (ss_note){.text = text})) result->failed = true;
+}
+
+void ss_result_free(ss_result *result) {
+    for (size_t i = 0; i < result->table_count; i++) free(result->tables[i].rows);
+    free(result->notes.items);
+    ss_arena_free(&result->arena);
+    *result = (ss_result){0};
+}

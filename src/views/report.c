@@ -1,0 +1,205 @@
+#include "views/report.h"
+
+#include "analyze/concurrency.h"
+#include "analyze/lists.h"
+#include "analyze/ops.h"
+#include "analyze/timing.h"
+#include "base/units.h"
+
+typedef struct {
+    const char *kind, *headline;
+    int64_t steps, calls, span_ns, period_ns, untraced_wall_ns, traced_wall_ns, parameters, max_concurrency;
+    double mean_concurrency;
+} summary_row;
+
+#define COLUMN(...) SS_COLUMN(summary_row, __VA_ARGS__)
+static const ss_column columns[] = {
+    COLUMN(kind, SS_TYPE_TEXT, SS_SHOWN, "Kind", "The kind of call that the report is about"),
+    COLUMN(steps, SS_TYPE_COUNT, SS_SHOWN, "Steps", "The selected steps"),
+    COLUMN(calls, SS_TYPE_COUNT, SS_SHOWN, "Calls", "The calls of that kind, traced or not"),
+    COLUMN(span_ns, SS_TYPE_DURATION, SS_SHOWN, "Span", "Median span of the steps"),
+    COLUMN(period_ns, SS_TYPE_DURATION, SS_SHOWN, "Period", "Median time from one call's start to the next"),
+    COLUMN(untraced_wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Untraced", "Median time of an untraced call"),
+    COLUMN(traced_wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Traced", "Median time of a traced call"),
+    COLUMN(parameters, SS_TYPE_COUNT, SS_SHOWN, "Parameters", "Trainable parameters"),
+    COLUMN(mean_concurrency, SS_TYPE_REAL, SS_SHOWN, "Concurrency", "Ops running at once, averaged over the spans"),
+    COLUMN(max_concurrency, SS_TYPE_COUNT, SS_SHOWN, "At most", "The most ops that ran at once"),
+    COLUMN(headline, SS_TYPE_TEXT, SS_IF_ROOM, "Headline", "The report in one sentence"),
+};
+static const ss_schema schema = {SS_SCHEMA("summary", summary_row, columns), .single = true};
+
+enum { HOTSPOTS_KEPT = 10, HOTSPOTS_SHOWN = 5 };
+/* Past these, op times alone would mislead, so the report says so. */
+static const double notable_share_outside = 0.3;
+static const double notable_slowdown = 2;
+
+typedef struct {
+    const ss_selection *selection;
+    ss_result *result;
+    uint32_t kind;
+    ss_timing timing;
+    ss_concurrency concurrency;
+    ss_op_total *totals;
+    const ss_ops_row *top_type, *top_line; /* NULL where there is none. */
+} report;
+
+static const char *write_caption(const report *state) {
+    const ss_profile *profile = state->selection->profile;
+    if (state->kind == SS_NONE) return NULL;
+    const ss_kind *kind = &profile->kinds.items[state->kind];
+    ss_text text = {0};
+    ss_text_put(&text, ss_describe_selection(state->selection, state->result));
+    if (kind->call_count && state->selection->kind == state->kind) {
+        ss_text_format(&text, ", traced out of %s", ss_plural_phrase(kind->call_count, "call").text);
+        if (kind->frame != SS_NONE) ss_text_format(&text, " at %s", ss_line_text(state->result, profile, kind->frame));
+    }
+    if (kind->parameters != SS_UNKNOWN)
+        ss_text_format(&text, " · %s", ss_plural_phrase(kind->parameters, "parameter").text);
+    int64_t processes = 0;
+    for (uint32_t i = 0; i < profile->processes.count; i++) {
+        if (profile->processes.items[i].run != kind->run || processes++ > 0) continue;
+        const char *version = ss_process_fact(profile, i, "tensorflow");
+        const char *cores = ss_process_fact(profile, i, "usable_cores");
+        if (version) ss_text_format(&text, " · TensorFlow %s", version);
+        if (cores) ss_text_format(&text, " · %s core%s", cores, strcmp(cores, "1") == 0 ? "" : "s");
+    }
+    if (processes > 1) ss_text_format(&text, " · %s processes", ss_count_phrase(processes).text);
+    return ss_result_take(state->result, &text);
+}
+
+static void write_hotspot(ss_text *text, const report *state) {
+    const ss_ops_row *top = state->top_line ? state->top_line : state->top_type;
+    if (!top) return;
+    const bool waits = top->wait_ns > top->total_ns / 2;
+    ss_text_format(text, "; %s of its op time goes to ", ss_share_phrase(top->share).text);
+    if (state->top_line) {
+        ss_text_format(text, "%s, mostly %s%s", top->name, waits ? "waiting in " : "", top->type);
+    } else {
+        ss_text_format(text, "%s%s", waits ? "waiting in " : "", top->name);
+    }
+}
+
+static const char *write_headline(const report *state) {
+    const ss_timing *timing = &state->timing;
+    const ss_spread *wall = timing->untraced_wall.count ? &timing->untraced_wall : &timing->traced_wall;
+    ss_text text = {0};
+    if (timing->period.count && !timing->period_includes_tracing) {
+        ss_text_format(&text, "A step takes %s", ss_duration_phrase(timing->period.median).text);
+        const double outside = 1 - ss_share_of(wall->median, timing->period.median);
+        if (outside >= notable_share_outside)
+            ss_text_format(&text, ", %s of it outside the call, in Python or other calls",
+                           ss_share_phrase(outside).text);
+    } else if (wall->count) {
+        ss_text_format(&text, "A %scall takes %s", wall == &timing->traced_wall ? "traced " : "",
+                       ss_duration_phrase(wall->median).text);
+    } else if (timing->span.count) {
+        ss_text_format(&text, "A traced step spans %s", ss_duration_phrase(timing->span.median).text);
+    } else {
+        ss_text_put(&text, "There are no steps to report on");
+    }
+    write_hotspot(&text, state);
+    ss_text_put(&text, ".");
+    return ss_result_take(state->result, &text);
+}
+
+static ss_table *add_hotspots(const report *state, ss_grouping by, const char *title) {
+    static const char *const left_to_ops[] = {"executions", "median_ns", "p95_ns",  "flops",
+                                              "cpu_ns",     "gpu_ns",    "wait_ns", "shapes"};
+    ss_table *table = ss_analyze_ops(state->selection, state->totals, (ss_grouping_options){.by = by}, state->result);
+    if (!table) return NULL;
+    table->title = title;
+    table->usual_rows = HOTSPOTS_SHOWN;
+    for (size_t i = 0; i < SS_COUNT(left_to_ops); i++) ss_table_show(table, left_to_ops[i], SS_HIDDEN, NULL);
+    return table;
+}
+
+static bool add_tables(report *state, ss_table **types, ss_table **lines) {
+    if (!ss_tabulate_timing(&state->timing, state->result)) return false;
+    *lines = add_hotspots(state, SS_BY_LINE, "Hotspots by source line, gradients included");
+    *types = add_hotspots(state, SS_BY_TYPE, "Hotspots by op type");
+    if (!*lines || !*types) return false;
+    (*lines)->name = "lines";
+    ss_table_show(*lines, "flops_per_second", SS_HIDDEN, NULL);
+    ss_table_show(*lines, "type", SS_HIDDEN, NULL);
+    const ss_ops_row *top_line = (*lines)->count ? ss_table_row(*lines, 0) : NULL;
+    if (top_line && !top_line->line && (*lines)->count == 1) {
+        (*lines)->count = 0;
+        ss_table_show(*types, "shapes", SS_IF_ROOM, NULL);
+    }
+    state->top_line = top_line && top_line->line ? top_line : NULL;
+    state->top_type = (*types)->count ? ss_table_row(*types, 0) : NULL;
+    return ss_tabulate_concurrency(&state->concurrency, state->result);
+}
+
+static void add_notes(const report *state) {
+    const ss_profile *profile = state->selection->profile;
+    ss_result *result = state->result;
+    if (state->selection->steps.count == 0) return;
+    const ss_kind *kind = &profile->kinds.items[state->kind];
+    if (ss_tracing_slowdown(&state->timing) >= notable_slowdown) {
+        ss_result_note(result,
+                       "Tracing costs time for each op, so small ops look heavier here than they are untraced.");
+    }
+    ss_note_kernels(state->selection, state->totals, result);
+    ss_note_lines(state->selection, state->totals, result);
+    if (kind->call_count == 0)
+        ss_result_note(result, "Time between steps and untraced time are unknown; `stepscope record` measures them.");
+    if (kind->parameters == SS_UNKNOWN) {
+        ss_result_note(
+            result,
+            "The number of parameters is unknown. It needs the model's graph, and an optimizer in it or a list of "
+            "its trainable variables.");
+    } else if (kind->parameters_inferred) {
+        ss_result_note(result, "Parameters are inferred from the variables that the optimizer updates.");
+    }
+}
+
+static bool summarise(const report *state, ss_table *table) {
+    const ss_profile *profile = state->selection->profile;
+    const ss_kind *kind = state->kind == SS_NONE ? NULL : &profile->kinds.items[state->kind];
+    const summary_row row = {
+        .kind = state->selection->kind == SS_NONE
+                    ? NULL
+                    : ss_text_at(profile, profile->kinds.items[state->selection->kind].name),
+        .headline = state->result->headline,
+        .steps = state->selection->steps.count,
+        .calls = kind && kind->call_count ? kind->call_count : SS_UNKNOWN,
+        .span_ns = state->timing.span.median,
+        .period_ns = state->timing.period.median,
+        .untraced_wall_ns = state->timing.untraced_wall.median,
+        .traced_wall_ns = state->timing.traced_wall.median,
+        .parameters = kind ? kind->parameters : SS_UNKNOWN,
+        .mean_concurrency = state->concurrency.mean,
+        .max_concurrency = state->concurrency.highest,
+    };
+    table->quiet = true;
+    return ss_table_add(table, &row);
+}
+
+bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    report state = {.selection = selection,
+                    .result = result,
+                    .kind = selection->kind == SS_NONE ? selection->profile->main_kind : selection->kind,
+                    .totals = ss_sum_ops(selection)};
+    ss_table *summary = ss_result_add_table(result, &schema);
+    ss_table *types = NULL;
+    ss_table *lines = NULL;
+    bool ok = state.totals && ss_measure_timing(selection, state.kind, &state.timing) &&
+              ss_measure_concurrency(selection, &state.concurrency) && add_tables(&state, &types, &lines);
+    if (ok) {
+        result->caption = write_caption(&state);
+        result->headline = write_headline(&state);
+        add_notes(&state);
+        /* Sorted before they are cut, so that the top ten are the top ten by the chosen column. */
+        ok = summarise(&state, summary) &&
+             (!query->sort || query->table ||
+              (ss_table_sort(types, query->sort, err) && ss_table_sort(lines, query->sort, err)));
+        if (!query->has_top) {
+            ss_table_keep_top(types, HOTSPOTS_KEPT);
+            ss_table_keep_top(lines, HOTSPOTS_KEPT);
+        }
+    }
+    free(state.totals);
+    free(state.concurrency.ns_at_level.items);
+    return ok;
+}

@@ -1,0 +1,164 @@
+#include "views/views.h"
+
+#include "analyze/lists.h"
+#include "analyze/ops.h"
+#include "base/units.h"
+#include "views/report.h"
+
+typedef struct {
+    int64_t steps, executions, total_ns, flops;
+    double flops_coverage;
+} ops_summary;
+
+static const ss_column ops_summary_columns[] = {
+    SS_COLUMN(ops_summary, steps, SS_TYPE_COUNT, SS_SHOWN, "Steps", "The selected steps"),
+    SS_COLUMN(ops_summary, executions, SS_TYPE_COUNT, SS_SHOWN, "Executions", "Of all ops together"),
+    SS_COLUMN(ops_summary, total_ns, SS_TYPE_DURATION, SS_SHOWN, "Total", "Of all ops together"),
+    SS_COLUMN(ops_summary, flops, SS_TYPE_FLOPS, SS_SHOWN, "FLOPs", "Of all ops where they are known"),
+    SS_COLUMN(ops_summary, flops_coverage, SS_TYPE_SHARE, SS_SHOWN, "Covered",
+              "The share of total_ns whose FLOPs are known"),
+};
+static const ss_schema ops_summary_schema = {SS_SCHEMA("summary", ops_summary, ops_summary_columns), .single = true};
+
+static bool summarise_ops(const ss_selection *selection, const ss_op_total *totals, ss_result *result) {
+    const ss_amounts all = ss_all_amounts(selection->profile, totals);
+    const ops_summary row = {.steps = selection->steps.count,
+                             .executions = all.executions,
+                             .total_ns = all.total_ns,
+                             .flops = all.any_counted ? all.flops : SS_UNKNOWN,
+                             .flops_coverage = ss_share_of(all.counted_ns, all.total_ns)};
+    if (row.steps) {
+        result->caption =
+            ss_result_format(result, "%s · %s of op time per step", ss_describe_selection(selection, result),
+                             ss_duration_phrase(all.total_ns / row.steps).text);
+    }
+    ss_table *table = ss_result_add_table(result, &ops_summary_schema);
+    table->quiet = true;
+    return ss_table_add(table, &row);
+}
+
+static bool view_ops(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    (void)err;
+    ss_op_total *totals = ss_sum_ops(selection);
+    const bool ok = totals && ss_analyze_ops(selection, totals, query->grouping, result) &&
+                    summarise_ops(selection, totals, result) && ss_note_flops(selection, totals, result);
+    if (ok) ss_note_kernels(selection, totals, result);
+    if (ok && query->grouping.by == SS_BY_LINE) ss_note_lines(selection, totals, result);
+    free(totals);
+    return ok;
+}
+
+static bool view_info(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    (void)query, (void)err;
+    return ss_list_inputs(selection->profile, result) && ss_list_contents(selection, result);
+}
+
+static bool view_steps(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    (void)query, (void)err;
+    return ss_list_steps(selection, result);
+}
+
+static bool view_calls(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    (void)query, (void)err;
+    return ss_list_calls(selection, result);
+}
+
+static const ss_view views[] = {
+    {.name = "report",
+     .summary = "Step time, hotspots and concurrency, on one screen",
+     .description = "Shows how long a step takes and how much that varies, the op types and source lines that take the "
+                    "time, and how many ops run at once. With no input, it shows the built-in example.",
+     .examples = "stepscope report my-recording\nstepscope report --kind evaluate my-recording\n"
+                 "stepscope report graph.pb step_1.run_metadata.pb tfprof_log\n",
+     .uses = SS_USES_STEPS | SS_USES_DEVICE,
+     .coverage = SS_AGGREGATE,
+     .main_table = "ops",
+     .run = ss_view_report},
+    {.name = "ops",
+     .summary = "Time and FLOPs by type, name, scope, line or device",
+     .description =
+         "Sums op time over the warm steps of the main kind, slowest first. Runs and FLOPs are totals over those "
+         "steps. A gradient op counts toward the source line of its forward op.",
+     .examples = "stepscope ops --by line my-recording\nstepscope ops --by scope --depth 2 my-recording\n"
+                 "stepscope ops --by name --step 3 --sort flops --top 10 my-recording\n"
+                 "stepscope ops --device '.*task:1.*' --csv logs > ops.csv\n",
+     .uses = SS_USES_STEPS | SS_USES_DEVICE | SS_USES_GROUPING,
+     .coverage = SS_AGGREGATE,
+     .main_table = "ops",
+     .run = view_ops},
+    {.name = "steps",
+     .summary = "The traced steps, in time order",
+     .description = "Lists every traced step. The first column is the number that --step takes.",
+     .examples = "stepscope steps my-recording\nstepscope steps --sort span_ns --top 5 my-recording\n",
+     .uses = SS_USES_STEPS | SS_USES_DEVICE,
+     .coverage = SS_LIST,
+     .main_table = "steps",
+     .run = view_steps},
+    {.name = "calls",
+     .summary = "Every call of a recording, traced or not",
+     .description =
+         "Lists each Session.run and callable call that the program made, with the time that it waited for it.",
+     .examples = "stepscope calls --kind train my-recording\nstepscope calls --sort wall_ns --top 10 my-recording\n",
+     .uses = SS_USES_STEPS,
+     .coverage = SS_LIST,
+     .main_table = "calls",
+     .run = view_calls},
+    {.name = "info",
+     .summary = "The files, devices, kinds of call and machines in the input",
+     .description = "Shows what was read, what was skipped and why, and what the input is a profile of.",
+     .examples = "stepscope info my-recording\nstepscope info --table kinds --csv my-recording\n",
+     .uses = SS_USES_DEVICE,
+     .coverage = SS_LIST,
+     .main_table = "inputs",
+     .run = view_info},
+};
+
+const ss_view *ss_view_at(size_t index) { return index < SS_COUNT(views) ? &views[index] : NULL; }
+
+const ss_view *ss_view_find(const char *name) {
+    for (size_t i = 0; i < SS_COUNT(views); i++) {
+        if (strcmp(views[i].name, name) == 0) return &views[i];
+    }
+    return NULL;
+}
+
+const char *ss_describe_selection(const ss_selection *selection, ss_result *result) {
+    const ss_profile *profile = selection->profile;
+    return ss_result_format(
+        result, "%s of %s",
+        selection->steps.count == 1 ? ss_result_format(result, "Step %u", selection->steps.items[0])
+                                    : ss_plural_phrase(selection->steps.count, "step").text,
+        selection->kind == SS_NONE ? "several kinds" : ss_text_at(profile, profile->kinds.items[selection->kind].name));
+}
+
+bool ss_add_profile_notes(const ss_profile *profile, ss_result *result) {
+    for (uint32_t i = 0; i < profile->messages.count; i++) {
+        const ss_message *message = &profile->messages.items[i];
+        if (!SS_PUSH(result->notes, (ss_note){.text = message->text, .is_warning = message->is_warning})) return false;
+    }
+    return true;
+}
+
+static bool sort_and_cut(const ss_view *view, const ss_query *query, ss_result *result, ss_error *err) {
+    ss_table *table;
+    if (!ss_result_find_table(result, query->table ? query->table : view->main_table, &table, err)) return false;
+    if (query->sort && !ss_table_sort(table, query->sort, err)) return false;
+    for (size_t i = 0; query->has_top && i < result->table_count; i++) {
+        ss_table *cut = &result->tables[i];
+        /* Other tables follow only if they are rankings too, and not parts of a whole. */
+        if (query->top && (cut == table || cut->usual_rows)) ss_table_keep_top(cut, query->top);
+        cut->usual_rows = 0;
+    }
+    return true;
+}
+
+bool ss_view_run(const ss_view *view, const ss_profile *profile, const ss_query *query, ss_result *result,
+                 ss_error *err) {
+    ss_selection selection = {0};
+    const bool ok = ss_add_profile_notes(profile, result) &&
+                    ss_select(&selection, profile, &query->filter, view->coverage, result, err) &&
+                    view->run(&selection, query, result, err) && sort_and_cut(view, query, result, err);
+    if (ok && view->run != view_info) ss_note_skipped(profile, result);
+    ss_selection_free(&selection);
+    return ok && !result->failed;
+}

@@ -1,0 +1,37 @@
+/* The one registry of views. The CLI's commands and help come from it. */
+#pragma once
+
+#include "analyze/op_groups.h"
+
+/* A zeroed query asks for the defaults. */
+typedef struct {
+    ss_filter filter;
+    ss_grouping_options grouping;
+    const char *table; /* The table that `sort` applies to, instead of the view's main one. */
+    const char *sort;
+    bool has_top;
+    int64_t top; /* 0 for all rows. */
+} ss_query;
+
+/* The parts of a query that a view uses. */
+enum { SS_USES_STEPS = 1, SS_USES_DEVICE = 2, SS_USES_GROUPING = 4 };
+
+typedef struct {
+    const char *name, *summary, *description, *examples;
+    unsigned uses;
+    ss_coverage coverage;
+    const char *main_table;
+    bool (*run)(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err);
+} ss_view;
+
+/* NULL past the last. */
+const ss_view *ss_view_at(size_t index);
+const ss_view *ss_view_find(const char *name);
+/* Fills the empty `result`, which must be freed even on failure. */
+bool ss_view_run(const ss_view *view, const ss_profile *profile, const ss_query *query, ss_result *result,
+                 ss_error *err);
+
+/* Adds the profile's own notes and warnings. */
+bool ss_add_profile_notes(const ss_profile *profile, ss_result *result);
+/* A few words on what is selected, such as "24 steps of train". */
+const char *ss_describe_selection(const ss_selection *selection, ss_result *result);

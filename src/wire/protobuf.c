@@ -1,0 +1,33 @@
+#include "wire/protobuf.h"
+
+ss_field ss_wire_find(const ss_wire *parent, ss_bytes message, uint64_t tag) {
+    ss_field found = {.bytes = SS_NO_BYTES};
+    ss_wire in = ss_wire_enter(parent, message);
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == tag) found = field;
+    }
+    return found;
+}
+
+bool ss_wire_peek(ss_bytes *rest, ss_field *field) {
+    ss_wire_fault fault;
+    ss_wire in = ss_wire_open(*rest, &fault);
+    if (!ss_wire_next(&in, field)) {
+        in.at = rest->data;
+        if (!fault.cut_off || !ss_wire_varint(&in, &field->tag) || (field->tag & 7) != 2 ||
+            !ss_wire_varint(&in, &field->number)) {
+            return false;
+        }
+        field->bytes = (ss_bytes){in.at, (size_t)(in.end - in.at)};
+        in.at = in.end;
+    }
+    *rest = (ss_bytes){in.at, (size_t)(in.end - in.at)};
+    return true;
+}
+
+bool ss_wire_peek_for(ss_bytes message, uint64_t tag, ss_field *field) {
+    while (ss_wire_peek(&message, field)) {
+        if (field->tag == tag) return true;
+    }
+    return false;
+}
