@@ -1,0 +1,43 @@
+"""Python runs this at start-up, since `stepscope record` puts its folder first on PYTHONPATH.
+
+It has to parse on any Python, 2.7 included, which is why its types are comments.
+"""
+
+import os
+import sys
+
+_SAW_OLD_PYTHON_AT = 97  # In the manifest.
+
+
+def _start(recording):
+    # type: (str) -> None
+    if sys.version_info >= (3, 6):
+        import stepscope_recorder
+
+        stepscope_recorder.start(recording)
+        return
+    with open(os.path.join(recording, "recording.stepscope"), "r+b") as manifest:
+        manifest.seek(_SAW_OLD_PYTHON_AT)
+        manifest.write(b"\x01")
+    sys.stderr.write("stepscope: warning: recording needs Python 3.6 or later, so this process runs unrecorded\n")
+
+
+def _step_aside():
+    # type: () -> None
+    """Leaves sys.path as it was, and runs the sitecustomize that this one hides.
+
+    If there is none, the ImportError is the very one that Python expects and ignores.
+    """
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    this_module = sys.modules.pop("sitecustomize")  # Python 2 clears the globals of a module that nothing holds.
+    __import__("sitecustomize")
+    del this_module
+
+
+try:
+    if "stepscope_recorder" not in sys.modules:
+        _start(os.environ["STEPSCOPE_RECORDING"])
+except Exception:  # The program must start whatever is wrong with the recording.
+    pass
+_step_aside()

@@ -1,0 +1,73 @@
+"""Keeps a recording under its size cap, however long the program runs.
+
+The files are append-only, so nothing can be taken back. Instead, once half of a budget is used, the spacing of what is
+kept doubles each time that an eighth of the rest goes. The stretch of the run that is covered then grows exponentially,
+while the bytes approach the cap.
+"""
+
+import math
+
+from . import manifest
+
+_CALLS_SHARE = 0.25
+_MANIFEST_BYTES = 9000  # Its largest size, and the folder's.
+_HIGHEST_LEVEL = 62
+
+
+class Budget:
+    """One share of the cap. All processes draw on it."""
+
+    def __init__(self, recording: manifest.Manifest, counter: int, limit: int, thinned_flag: int) -> None:
+        self._recording = recording
+        self._counter = counter
+        self._thinned_flag = thinned_flag
+        self._flagged = False
+        self.limit = limit
+        self.level = 0  # The spacing is 2 ** level times the usual.
+
+    def reserve(self, size: int) -> bool:
+        used = self._recording.reserve(self._counter, size, self.limit)
+        if used is not None and used > self.limit / 2:
+            left = max(self.limit - used, 1) / (self.limit / 2)
+            self.level = min(1 + int(math.log(left) / math.log(7 / 8)), _HIGHEST_LEVEL)
+        return used is not None
+
+    def note_thinning(self) -> None:
+        if not self._flagged:
+            self._flagged = True
+            self._recording.set_flag(self._thinned_flag)
+
+
+def for_calls(recording: manifest.Manifest) -> Budget:
+    return Budget(recording, manifest.CALL_BYTES, int(recording.max_size * _CALLS_SHARE), manifest.THINNED_CALLS)
+
+
+def for_traces(recording: manifest.Manifest) -> Budget:
+    limit = int(recording.max_size * (1 - _CALLS_SHARE)) - _MANIFEST_BYTES
+    return Budget(recording, manifest.TRACE_BYTES, limit, manifest.THINNED_TRACES)
+
+
+class Allowance:
+    """Draws on a budget in growing portions, since reserving takes a file lock and a call's record is tiny."""
+
+    _FIRST_PORTION, _LARGEST_PORTION = 512, 1 << 16
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._portion = self._FIRST_PORTION
+        self.left = 0
+        self.exhausted = False
+
+    def refill(self, size: int) -> bool:
+        """Makes `left` at least `size`, if it can. The last of the budget goes in small portions."""
+        if self.left < size and not self.exhausted:
+            fair = (self._budget.limit // 32) * 7**self._budget.level // 8**self._budget.level
+            portion = max(size, min(self._portion, fair))
+            self._portion = min(self._portion * 2, self._LARGEST_PORTION)
+            if self._budget.reserve(portion):
+                self.left += portion
+            elif self._budget.reserve(size):
+                self.left += size
+            else:
+                self.exhausted = True
+        return self.left >= size

@@ -1,0 +1,123 @@
+"""Recognises calls: quickly when one has been seen before, and by working out its kind when not."""
+
+import hashlib
+import itertools
+from types import CodeType, FrameType
+from typing import Any, Dict, List, Optional, Set, Tuple
+
+from . import graphs, kinds, schedule, stacks, store, wire
+
+_MOST_PLANS = 1024  # A graph that grows in the loop has new fetches in every call.
+_MOST_KINDS_PER_SITE = 64
+
+
+class Kind:
+    def __init__(self, number: int, name: str, progress: schedule.Progress) -> None:
+        self.number = number
+        self.name = name
+        self.progress = progress
+        self.indices = itertools.count()
+        self.next_kept_index = 0
+        self.last_start = None  # type: Optional[float]
+        self.disturbances_at_last_start = -1
+        self.untraced_seconds = None  # type: Optional[float]
+        self.last_was_fresh = False
+        self.last_unkept = None  # type: Optional[Tuple[int, int, int, int, int]]
+
+
+class Plan:
+    """One list of fetches, from one site, in one session. TensorFlow prepares each anew on its first call."""
+
+    def __init__(self, kind: Optional[Kind], held: List[Any], is_cold: bool) -> None:
+        self.kind = kind
+        self.held = held  # The key is made of ids, which stay unique only while their objects live.
+        self.is_fresh = True
+        self.is_cold = is_cold
+        self.has_partitions = False
+
+
+class _SessionPlans:
+    def __init__(self, owner: "Catalog", session: Any) -> None:
+        self.owner = owner
+        self.by_key = {}  # type: Dict[Tuple[Any, ...], Plan]
+        self.kinds_run = set()  # type: Set[Optional[Kind]]
+        # The same code with other sizes, as in a parameter sweep, is another job.
+        self.model = str([str(variable.shape) for variable in graphs.trainable_variables(session.graph)])
+
+
+def _collect(fetches: Any, leaves: List[Any]) -> None:
+    if isinstance(fetches, dict):
+        fetches = fetches.values()
+    elif not isinstance(fetches, (list, tuple)):
+        leaves.append(fetches)
+        return
+    for item in fetches:
+        if isinstance(item, (list, tuple, dict)):
+            _collect(item, leaves)
+        else:
+            leaves.append(item)
+
+
+class Catalog:
+    def __init__(self, files: store.Store, timetable: schedule.Schedule) -> None:
+        self._store = files
+        self._schedule = timetable
+        self._is_framework = {}  # type: Dict[str, bool]
+        self._kinds_at_site = {}  # type: Dict[Tuple[str, int], int]
+        self.kinds = {}  # type: Dict[bytes, Kind]
+
+    def _site(self, frame: FrameType) -> Tuple[CodeType, int]:
+        """The innermost frame of the program's own, or the outermost if there is none."""
+        known = self._is_framework
+        while frame.f_back is not None:
+            file = frame.f_code.co_filename
+            if file not in known:
+                known[file] = stacks.is_framework(file)
+            if not known[file]:
+                break
+            frame = frame.f_back
+        return frame.f_code, frame.f_lineno
+
+    def plan_for(self, session: Any, fetches: Any, caller: FrameType) -> Optional[Plan]:
+        """None if the call is not one to record, such as one that TensorFlow is about to reject."""
+        plans = session.__dict__.get("_stepscope_plans")
+        if plans is None or plans.owner is not self:
+            plans = session._stepscope_plans = _SessionPlans(self, session)
+        code, line = self._site(caller)
+        leaves = [code]  # type: List[Any]
+        _collect(fetches, leaves)
+        key = (line, *[leaf if type(leaf) is str else id(leaf) for leaf in leaves])
+        plan = plans.by_key.get(key)  # type: Optional[Plan]
+        if plan is not None:
+            return plan
+        try:
+            job = kinds.describe(session.graph, fetches, caller)
+        except (TypeError, ValueError, KeyError):
+            return None
+        with self._store.lock:
+            kind = job and self._kind_for(session, job, (code.co_filename, line), plans.model, caller)
+            if len(plans.by_key) >= _MOST_PLANS:
+                plans.by_key.clear()
+            plan = plans.by_key[key] = Plan(kind or None, leaves, kind not in plans.kinds_run)
+            plans.kinds_run.add(kind)
+        return plan
+
+    def _kind_for(self, session: Any, job: kinds.Job, site: Tuple[str, int], model: str, caller: FrameType) -> Optional[Kind]:
+        place = (stacks.short_path(site[0]), site[1])
+        identity = hashlib.sha256(ascii((place, job.identity, model)).encode()).hexdigest()[:32].encode()
+        if identity not in self.kinds and self._kinds_at_site.get(site, 0) >= _MOST_KINDS_PER_SITE:
+            identity, job = ascii(place).encode(), job._replace(name="other", fetches="many different ones")
+        if identity not in self.kinds:
+            fields = [
+                wire.blob(1, identity),
+                wire.text(2, job.name),
+                wire.text(3, job.fetches),
+                wire.number(5, job.auxiliary),
+                wire.blob(6, session._config.SerializeToString() if session._config else b""),
+            ]
+            number = self._store.add_kind(b"".join(fields), stacks.stack_of(caller))
+            if number == 0:
+                return None
+            self.kinds[identity] = Kind(number, job.name, self._schedule.begin())
+            self._kinds_at_site[site] = self._kinds_at_site.get(site, 0) + 1
+        return self.kinds[identity]

@@ -1,0 +1,109 @@
+"""Stands between the program and the recorder, so that a fault in the recorder stops only the recording."""
+
+import os
+import sys
+import threading
+import traceback
+from types import FrameType, TracebackType
+from typing import Any, Callable, List, Optional, Set, Type
+
+from . import manifest, recorder, stacks, tracing
+
+Invoke = Callable[[Optional[tracing.Trace]], Any]
+
+
+def _came_from_the_program(error: BaseException) -> bool:
+    """A signal handler runs wherever Python happens to be, so the program's exception can start inside our code."""
+    return not all(stacks.is_framework(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__))
+
+
+class Guard:
+    def __init__(self, recording: manifest.Manifest) -> None:
+        self._recording = recording
+        self._recorder = None  # type: Optional[recorder.Recorder]
+        self._inherited = []  # type: List[recorder.Recorder]
+        self._stopped = False
+        self._starting = {}  # type: dict[int, Any]
+
+    def stop(self, error: Exception) -> None:
+        """Call this while handling `error`. Raises it again if it is the program's."""
+        if _came_from_the_program(error):
+            raise error
+        self._stopped = True
+        if self._recorder:
+            self._recorder.is_on = False
+        self._recording.report_fault(error)
+
+    def attempt(self, action: Callable[[], Any]) -> Any:
+        """The result of `action`, or None if it fails."""
+        try:
+            return action()
+        except Exception as error:
+            self.stop(error)
+            return None
+
+    def current(self) -> Optional[recorder.Recorder]:
+        """The recorder of this process, which is started on first use. None if that failed."""
+        pid = os.getpid()
+        # A lock for each process, since one that was held during a fork stays held in the child.
+        with self._starting.setdefault(pid, threading.RLock()):
+            if self._recorder and self._recorder.pid != pid:
+                self._inherited.append(self._recorder)  # Its files are the parent's, and must not be closed here.
+                self._recorder = None
+            if self._recorder is None and not self._stopped:
+                self._recorder = recorder.Recorder(self._recording)
+            return self._recorder
+
+    def observe(self, session: Any, fetches: Any, caller: FrameType, options: Any, run_metadata: Any, invoke: Invoke, can_trace: bool = True) -> Any:
+        """Makes the program's call through `invoke`, exactly once, and returns its result."""
+        call = None
+        current = self._recorder
+        try:
+            if current is None or current.pid != os.getpid():
+                current = self.current()
+            if current is not None and current.is_on:
+                call = current.begin(session, fetches, caller, options, run_metadata, can_trace)
+        except Exception as error:
+            self.stop(error)
+        if call is None or current is None:
+            return invoke(None)
+        failed = True
+        try:
+            result = invoke(call.trace)
+            failed = False
+            return result
+        finally:
+            try:
+                current.end(session, call, failed)
+            except Exception as error:
+                self.stop(error)
+
+
+def _without_our_frames(trace: Optional[TracebackType]) -> Optional[TracebackType]:
+    kept = []
+    while trace is not None:
+        if not stacks.is_own(trace.tb_frame.f_code.co_filename):
+            kept.append(trace)
+        trace = trace.tb_next
+    for outer, inner in zip(kept, [*kept[1:], None]):
+        outer.tb_next = inner
+    return kept[0] if kept else None
+
+
+def hide_from_tracebacks() -> None:
+    """Has an uncaught exception print as it would without us. Python 3.6 cannot edit tracebacks."""
+    if sys.version_info < (3, 7):
+        return
+    original = sys.excepthook
+
+    def excepthook(kind: Type[BaseException], error: BaseException, trace: Optional[TracebackType]) -> None:
+        trace = _without_our_frames(trace)
+        seen = set()  # type: Set[int]
+        link = error  # type: Optional[BaseException]
+        while link is not None and id(link) not in seen:
+            seen.add(id(link))
+            link.__traceback__ = _without_our_frames(link.__traceback__)
+            link = link.__cause__ or link.__context__
+        original(kind, error, trace)
+
+    sys.excepthook = excepthook

@@ -1,0 +1,151 @@
+"""Patches every way into a session: run, partial_run, make_callable, and the fixed callables that Keras uses."""
+
+import functools
+import sys
+import time
+from typing import Any, Callable, Dict, Optional
+
+from . import graphs, guard, manifest, tracing
+
+_SEEDED_FUNCTION_NOTE = (
+    "Keras calls were timed but not traced: a tf.function or Defun in the graph draws seeded random numbers, and "
+    "tracing would change them. Take out the seed to have those calls traced."
+)
+
+
+def _patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    return lambda replacement: setattr(owner, name, functools.wraps(getattr(owner, name))(replacement))
+
+
+def _patch_run(session_class: Any, watch: guard.Guard) -> None:
+    original_run, original_partial_run = session_class.run, session_class.partial_run
+
+    @_patch(session_class, "run")
+    def run(self: Any, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        def invoke(trace: Optional[tracing.Trace]) -> Any:
+            if trace is None:
+                return original_run(self, fetches, feed_dict, options, run_metadata)
+            return original_run(self, fetches, feed_dict, trace.options, trace)
+
+        return watch.observe(self, fetches, sys._getframe(1), options, run_metadata, invoke)
+
+    @_patch(session_class, "partial_run")
+    def partial_run(self: Any, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
+        def invoke(_: Optional[tracing.Trace]) -> Any:
+            return original_partial_run(self, handle, fetches, feed_dict)
+
+        # It takes no options, so it can only be timed.
+        return watch.observe(self, fetches, sys._getframe(1), None, None, invoke, can_trace=False)
+
+
+def _patch_make_callable(session_class: Any, watch: guard.Guard) -> None:
+    original = session_class.make_callable
+
+    @_patch(session_class, "make_callable")
+    def make_callable(self: Any, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Any:
+        plain = original(self, fetches, feed_list, accept_options)
+        if feed_list is not None:
+            return plain  # It goes through `run`.
+        with_options = plain if accept_options else original(self, fetches, None, True)
+
+        def call(caller: Any, options: Any, run_metadata: Any) -> Any:
+            def invoke(trace: Optional[tracing.Trace]) -> Any:
+                if trace is not None:
+                    return with_options(trace.options, trace)
+                return plain(options, run_metadata) if accept_options else plain()
+
+            return watch.observe(self, fetches, caller, options, run_metadata, invoke)
+
+        if accept_options:
+            return lambda options=None, run_metadata=None: call(sys._getframe(1), options, run_metadata)
+        return lambda: call(sys._getframe(1), None, None)
+
+
+class _Twins:
+    """A fixed callable has its RunOptions built in, so tracing needs a second one.
+
+    The two share variables, iterators and the state of random ops, except for those inside functions.
+    """
+
+    def __init__(self, callable_options: Any) -> None:
+        self.options = type(callable_options)()
+        self.options.CopyFrom(callable_options)
+        self.run_options = self.options.run_options
+        self.fetches = [*self.options.fetch, *self.options.target]
+        self.by_level = {}  # type: Dict[int, Any]
+        self.is_safe = None  # type: Optional[bool]
+
+    def check(self, graph: Any, watch: guard.Guard) -> bool:
+        current = watch.current()
+        if self.is_safe is None and current is not None and current.is_on:
+            self.is_safe = bool(self.run_options.trace_level) or not graphs.has_seeded_function(graph)
+            if not self.is_safe:
+                current.store.add_note(_SEEDED_FUNCTION_NOTE)
+        return bool(self.is_safe)
+
+    def traced(self, plain: Any, trace: tracing.Trace, initialise: Callable[..., None]) -> Any:
+        level = trace.options.trace_level
+        if level == self.run_options.trace_level:
+            return plain  # The program traces it already.
+        if level not in self.by_level:
+            began = time.perf_counter()
+            options = type(self.options)()
+            options.CopyFrom(self.options)
+            options.run_options.CopyFrom(trace.options)
+            twin = type(plain).__new__(type(plain))
+            initialise(twin, plain._session, options)
+            self.by_level[level] = twin
+            trace.set_up_seconds = time.perf_counter() - began
+        return self.by_level[level]
+
+
+def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
+    original_init, original_call = callable_class.__init__, callable_class.__call__
+
+    @_patch(callable_class, "__init__")
+    def initialise(self: Any, session: Any, callable_options: Any) -> None:
+        original_init(self, session, callable_options)
+        self._stepscope_twins = _Twins(callable_options)
+
+    @_patch(callable_class, "__call__")
+    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+        twins = self._stepscope_twins
+
+        def invoke(trace: Optional[tracing.Trace]) -> Any:
+            target = trace and watch.attempt(lambda: twins.traced(self, trace, original_init))
+            if target is None:
+                return original_call(self, *args, **kwargs)
+            return original_call(target, *args, **dict(kwargs, run_metadata=trace))
+
+        can_trace = twins.is_safe or watch.attempt(lambda: twins.check(self._session.graph, watch))
+        return watch.observe(self._session, twins.fetches, sys._getframe(1), twins.run_options, kwargs.get("run_metadata"), invoke, bool(can_trace))
+
+
+def _patch_profiler_start(watch: guard.Guard) -> None:
+    """The program's own profiler, as Keras's TensorBoard callback starts it, must not find ours running."""
+    try:
+        from tensorflow.python import pywrap_tensorflow
+
+        original = pywrap_tensorflow.TFE_NewProfiler
+    except (ImportError, AttributeError):
+        return  # Only 1.x has it, and only there do the two collide.
+
+    @_patch(pywrap_tensorflow, "TFE_NewProfiler")
+    def new_profiler(*args: Any) -> Any:
+        current = watch.attempt(watch.current)
+        if current is None:
+            return original(*args)
+        current.profiler.make_way()
+        try:
+            return original(*args)
+        finally:
+            current.profiler.resume()
+
+
+def install(session_module: Any, recording: manifest.Manifest) -> None:
+    watch = guard.Guard(recording)
+    _patch_run(session_module.BaseSession, watch)
+    _patch_make_callable(session_module.BaseSession, watch)
+    _patch_fixed_callable(session_module.BaseSession._Callable, watch)
+    _patch_profiler_start(watch)
+    guard.hide_from_tracebacks()

@@ -1,0 +1,69 @@
+"""Shares TensorFlow's one profiler with the program.
+
+FULL_TRACE adds threads, tf.data stages and GPU kernels, but it needs that profiler to itself: in 1.14, a call that
+finds it taken runs, and then raises UnavailableError. SOFTWARE_TRACE can never collide, so that is what we fall back on.
+"""
+
+import os
+import sys
+import threading
+from typing import Any
+
+SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = 1, 2, 3
+
+_PROFILER_MODULES = ("tensorflow.python.eager.profiler", "tensorflow.python.profiler.profiler_v2")
+_LONGEST_WAIT_SECONDS = 10  # Our call might be waiting for the program's, so that one cannot wait for ever.
+
+
+def _load_log_filter() -> Any:
+    try:
+        import ctypes
+
+        return ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "log_filter.so"))
+    except (ImportError, OSError):
+        return None  # TensorFlow then logs a line for each full trace.
+
+
+_log_filter = _load_log_filter()
+
+
+class Profiler:
+    def __init__(self) -> None:
+        self._ours = threading.RLock()
+        self._in_use = False
+        self._programs_traces = set()  # type: set[int]
+        self._kernels_failed = False
+
+    def try_acquire(self) -> bool:
+        """Whether we may make a full trace now. If so, call `release` after it."""
+        # A daemon thread, such as a queue runner, can sit in one call for most of the run.
+        if self._kernels_failed or threading.current_thread().daemon or not self._ours.acquire(blocking=False):
+            return False
+        started_by_program = any(getattr(sys.modules.get(name), "_profiler", None) for name in _PROFILER_MODULES)
+        if self._in_use or self._programs_traces or started_by_program:
+            self._ours.release()
+            return False
+        self._in_use = True
+        if _log_filter:
+            _log_filter.ss_log_filter_begin()
+        return True
+
+    def release(self) -> None:
+        if _log_filter:
+            _log_filter.ss_log_filter_end()
+        self._in_use = False
+        self._ours.release()
+
+    def make_way(self) -> None:
+        """The program is about to use the profiler. Waits for our trace, and holds off others until `resume`."""
+        self._programs_traces.add(threading.get_ident())
+        if self._ours.acquire(timeout=_LONGEST_WAIT_SECONDS):
+            self._ours.release()
+
+    def resume(self) -> None:
+        self._programs_traces.discard(threading.get_ident())
+
+    def check_kernels(self, step_stats: bytes) -> None:
+        """A full trace with GPU ops and no kernels means that CUPTI failed, and trying it again is known to crash."""
+        if b"/device:GPU:" in step_stats and b"/stream" not in step_stats:
+            self._kernels_failed = True

@@ -1,0 +1,68 @@
+"""Decides which calls to trace."""
+
+import time
+from typing import Optional
+
+from . import budget, manifest
+
+_DEFAULT_SKIP = 2  # The second call is often still slow.
+_SHORTEST_GAP = 3  # Leaves untraced periods to measure.
+_GAP_WITH_COUNT = 2
+_GAP_DIVISOR = 8  # Gaps grow with the call's index: about 20 traces in 100 calls, and 150 in a billion.
+_FREE_SECONDS, _SHARE_OF_RUN = 0.25, 0.006  # What repeated tracing may cost: about 1% of a one-minute run.
+
+
+class Progress:
+    """How far the tracing of one kind has come."""
+
+    def __init__(self, next_index: float) -> None:
+        self.next_index = next_index
+        self.usual_next_index = next_index  # What it would be without thinning.
+        self.traces = 0
+        self.cost_seconds = 0.0  # Of its last trace.
+
+
+class Schedule:
+    def __init__(self, settings: manifest.Manifest, space: budget.Budget) -> None:
+        self._settings = settings
+        self._space = space
+        self._started = time.monotonic()
+        self._spent_seconds = 0.0
+        self.is_default = settings.every is None and settings.count is None
+
+    def begin(self) -> Progress:
+        skip = _DEFAULT_SKIP if self._settings.skip is None else self._settings.skip
+        return Progress(float("inf") if self._settings.count == 0 else skip)
+
+    def can_afford(self, progress: Progress) -> bool:
+        """A kind's first trace is always taken, and so is whatever the user asked for by number."""
+        allowed = _FREE_SECONDS + _SHARE_OF_RUN * (time.monotonic() - self._started)
+        return not self.is_default or progress.traces == 0 or self._spent_seconds + progress.cost_seconds <= allowed
+
+    def charge(self, progress: Progress, seconds: float) -> None:
+        self._spent_seconds += seconds
+        progress.cost_seconds = seconds
+
+    def _gap(self, index: int) -> int:
+        if self._settings.every is not None:
+            return self._settings.every
+        return max(_SHORTEST_GAP, index // _GAP_DIVISOR) if self.is_default else _GAP_WITH_COUNT
+
+    def advance(self, progress: Progress, index: int, fitted: bool) -> None:
+        """Moves past the trace at `index`. One that did not fit under the size cap is the kind's last."""
+        progress.traces += 1
+        count = self._settings.count  # type: Optional[int]
+        if not fitted or (count is not None and progress.traces >= count):
+            progress.next_index = progress.usual_next_index = float("inf")
+            return
+        gap = self._gap(index)
+        progress.usual_next_index = index + gap
+        progress.next_index = index + (gap << self._space.level)
+
+    def is_due(self, progress: Progress, index: int) -> bool:
+        """Only worth asking from `usual_next_index` on."""
+        if index < progress.next_index:
+            self._space.note_thinning()
+            progress.usual_next_index = progress.next_index
+            return False
+        return self.can_afford(progress)

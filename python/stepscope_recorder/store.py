@@ -1,0 +1,97 @@
+"""One process's folder in the recording: everything that it writes, within the size cap."""
+
+import itertools
+import os
+import threading
+import weakref
+from typing import Any, List
+
+from . import budget, graphs, journal, machine, manifest, stacks, wire
+
+
+class Store:
+    def __init__(self, recording: manifest.Manifest) -> None:
+        self._recording = recording
+        self.call_space = budget.for_calls(recording)
+        self.trace_space = budget.for_traces(recording)
+        self._allowance = budget.Allowance(self.call_space)
+        self._frames = stacks.FrameTable()
+        self._graphs = weakref.WeakKeyDictionary()  # type: weakref.WeakKeyDictionary[Any, graphs.SavedGraph]
+        self._graph_numbers = itertools.count()
+        self._kinds_written = 0
+        self._notes = set()  # type: set[str]
+        self.lock = threading.RLock()
+
+        name = machine.process_name()
+        facts = [wire.blob(3, wire.text(1, fact) + wire.text(2, value)) for fact, value in machine.facts().items()]
+        process = b"".join([wire.number(1, recording.recording_id), wire.text(2, name), *facts])
+        opening = journal.HEADER + journal.record(journal.PROCESS, process)
+        self.is_open = self.call_space.reserve(len(opening) + graphs.FOLDER_BYTES)
+        if not self.is_open:
+            self.call_space.note_thinning()
+            return
+        self._folder = self._make_folder(name)
+        self._journal = journal.Journal(self._folder)
+        self._journal.append(opening)
+
+    def _make_folder(self, name: str) -> str:
+        """A long run can see the same process id twice."""
+        folder = os.path.join(self._recording.folder, name)
+        for attempt in itertools.count(2):
+            try:
+                os.mkdir(folder)
+                break
+            except FileExistsError:
+                folder = os.path.join(self._recording.folder, "{}-{}".format(name, attempt))
+        return folder
+
+    def add_call(self, record: bytes) -> None:
+        allowance = self._allowance
+        if allowance.left >= journal.CALL_BYTES or allowance.refill(journal.CALL_BYTES):
+            allowance.left -= journal.CALL_BYTES
+            self._journal.append(record)
+        else:
+            self.call_space.note_thinning()
+
+    def _add_small(self, records: bytes) -> bool:
+        """Kinds and notes matter more than any one call, so they may use the traces' share too."""
+        if not (self.call_space.reserve(len(records)) or self.trace_space.reserve(len(records))):
+            self.call_space.note_thinning()
+            return False
+        self._journal.append(records)
+        return True
+
+    def add_kind(self, fields: bytes, call_stack: List[stacks.Place]) -> int:
+        """Returns the kind's number, or 0 if there is no room for it. Hold `lock`."""
+        self._recording.set_flag(manifest.SAW_CALL)
+        kind = journal.record(journal.KIND, fields + wire.number(4, self._frames.add(call_stack)))
+        if not self._add_small(self._frames.unwritten() + kind):
+            return 0
+        self._frames.mark_written()
+        self._kinds_written += 1
+        return self._kinds_written
+
+    def add_note(self, text: str) -> None:
+        if text not in self._notes:
+            self._notes.add(text)
+            self._add_small(journal.record(journal.NOTE, text.encode("utf-8", "backslashreplace")))
+
+    def add_trace(self, graph: Any, call: bytes, tag: str, event: bytes) -> bool:
+        """Saves a call with its trace, and the graph if that is new or has grown. False if they do not fit. Hold `lock`."""
+        if graph not in self._graphs:
+            self._graphs[graph] = graphs.SavedGraph(self._folder, next(self._graph_numbers))
+        saved, version = self._graphs[graph], graph.version
+        events, nodes = saved.snapshot(graph, self._frames) if saved.version != version else ([], b"")
+        events.append(event)
+        where = journal.record(journal.TRACE, wire.number(1, saved.number) + wire.text(2, tag))
+        records = self._frames.unwritten() + nodes + call + where
+        size = len(records) + sum(len(item) + graphs.FRAMING_BYTES for item in events)
+        if not self.trace_space.reserve(size + (graphs.FOLDER_BYTES if saved.version is None else 0)):
+            self._recording.set_flag(manifest.REACHED_CAP)
+            return False
+        # The journal first: a call without its trace is harmless, and a trace without its call has no kind.
+        self._journal.append(records)
+        self._frames.mark_written()
+        saved.write(events)
+        saved.version = version
+        return True
