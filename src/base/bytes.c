@@ -1,7 +1,13 @@
 #include "base/bytes.h"
 
 size_t ss_find(ss_bytes bytes, const char *needle) {
-    const char *at = bytes.size ? memmem(bytes.data, bytes.size, needle, strlen(needle)) : NULL;
+    if (bytes.size == 0) return 0;
+    const size_t size = strlen(needle);
+    const char *at = memchr(bytes.data, needle[0], bytes.size);
+    /* Names are short, so setting memmem up would cost more than the search. */
+    while (at && !ss_same(ss_head(ss_after(bytes, (size_t)(at - bytes.data)), size), (ss_bytes){needle, size})) {
+        at = memchr(at + 1, needle[0], bytes.size - (size_t)(at + 1 - bytes.data));
+    }
     return at ? (size_t)(at - bytes.data) : bytes.size;
 }
 

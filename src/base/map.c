@@ -2,10 +2,15 @@
 
 #include <stdlib.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 struct ss_map_slot {
     ss_key key;
     uint32_t value_plus_one; /* 0 marks an empty slot. */
 };
+
+uint64_t ss_hash(ss_bytes bytes) { return XXH3_64bits(bytes.data, bytes.size); }
 
 static struct ss_map_slot *locate(const ss_map *map, ss_key key) {
     for (size_t at = ss_mix(((uint64_t)key.a << 32 | key.b) + key.c * 0xd6e8feb86659fd93U);; at++) {

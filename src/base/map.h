@@ -20,6 +20,8 @@ uint32_t ss_map_get(const ss_map *map, ss_key key);
 bool ss_map_put(ss_map *map, ss_key key, uint32_t value);
 void ss_map_free(ss_map *map);
 
+uint64_t ss_hash(ss_bytes bytes);
+
 /* Spreads the bits of `value`, so that sums of results make a fingerprint of a set. */
 static inline uint64_t ss_mix(uint64_t value) {
     value = (value ^ value >> 32) * 0x9e3779b97f4a7c15U;

@@ -1,13 +1,12 @@
 #include "base/pool.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "base/map.h"
 
 struct ss_pool_slot {
     uint32_t hash, id;
 };
 
-static uint32_t hash_of(ss_bytes bytes) { return (uint32_t)XXH3_64bits(bytes.data, bytes.size); }
+static uint32_t hash_of(ss_bytes bytes) { return (uint32_t)ss_hash(bytes); }
 
 /* The slot that holds `bytes`, or the empty one where they belong. */
 static struct ss_pool_slot *locate(const ss_pool *pool, ss_bytes bytes, uint32_t hash) {

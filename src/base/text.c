@@ -37,8 +37,10 @@ void ss_text_format(ss_text *text, const char *format, ...) {
 
 /* Exports write millions of numbers, for which printf is several times slower. */
 void ss_text_integer(ss_text *text, int64_t value) {
-    char digits[24];
-    char *const end = digits + sizeof digits;
+    enum { ROOM = 24 };
+    if (text->capacity - text->size <= ROOM && !ss_text_grow(text, ROOM)) return;
+    char digits[2 * ROOM] = {0};
+    char *const end = digits + ROOM;
     char *at = end;
     uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
     do {
@@ -46,7 +48,9 @@ void ss_text_integer(ss_text *text, int64_t value) {
         rest /= 10;
     } while (rest);
     if (value < 0) *--at = '-';
-    ss_text_add(text, (ss_bytes){at, (size_t)(end - at)});
+    /* A copy of fixed size needs no call. */
+    memcpy(text->data + text->size, at, ROOM);
+    text->size += (size_t)(end - at);
 }
 
 void ss_text_repeat(ss_text *text, const char *string, size_t times) {

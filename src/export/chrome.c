@@ -21,7 +21,8 @@ typedef struct {
     int64_t arrows;
     /* Text that repeats in every step is escaped once. */
     ss_arena arena;
-    ss_bytes *op_text, *outputs_text;
+    ss_bytes *op_text, *outputs_text, *allocator_text;
+    SS_VECTOR(ss_bytes) lane_text;
     int64_t *live_bytes; /* By allocator. */
 } writer;
 
@@ -55,22 +56,36 @@ static void put_string(ss_text *out, const char *key, ss_bytes value) {
     ss_text_put(out, "\"");
 }
 
-static inline void begin_event(writer *state, const char *opening, uint32_t group) {
-    put(state, state->totals->events++ ? ",\n" : "\n");
-    put(state, opening);
-    put_number(state, ",\"pid\":", (int64_t)group + 1);
-}
-
-static inline void begin_on_lane(writer *state, const char *opening, uint32_t lane, int64_t time_ns) {
-    begin_event(state, opening, state->lanes.lanes.items[lane].group);
-    put_number(state, ",\"tid\":", (int64_t)lane + 1);
-    put_microseconds(state, ",\"ts\":", time_ns);
-}
-
 static bool keep_scratch(writer *state, ss_bytes *kept) {
     *kept = (ss_bytes){ss_arena_copy(&state->arena, ss_text_bytes(&state->scratch)), state->scratch.size};
     state->scratch.size = 0;
     return kept->data && !state->scratch.failed;
+}
+
+static inline void begin(writer *state, const char *opening) {
+    if (state->totals->events++) put(state, ",\n");
+    put(state, opening);
+}
+
+static inline void begin_event(writer *state, const char *opening, uint32_t group) {
+    begin(state, opening);
+    put_number(state, ",\"pid\":", (int64_t)group + 1);
+}
+
+static bool prepare_new_lanes(writer *state) {
+    for (uint32_t lane = state->lane_text.count; lane < state->lanes.lanes.count; lane++) {
+        ss_text_format(&state->scratch, ",\"pid\":%u,\"tid\":%u", state->lanes.lanes.items[lane].group + 1, lane + 1);
+        ss_bytes text;
+        if (!keep_scratch(state, &text) || !SS_PUSH(state->lane_text, text)) return false;
+    }
+    return true;
+}
+
+__attribute__((always_inline)) static inline void begin_on_lane(writer *state, const char *opening, uint32_t lane,
+                                                                int64_t time_ns) {
+    begin(state, opening);
+    ss_text_add(&state->out, state->lane_text.items[lane]);
+    put_microseconds(state, ",\"ts\":", time_ns);
 }
 
 /* As in timeline.py, the event is named after the type, and the node's name is an argument. */
@@ -152,6 +167,7 @@ static bool write_executions(writer *state, const ss_step *step, uint32_t number
             return false;
         }
     }
+    if (!prepare_new_lanes(state)) return false;
     SS_EACH(i, step->executions) {
         const uint32_t lane = state->lane_of.items[i - step->executions.first];
         if (lane == SS_NONE) continue;
@@ -170,7 +186,7 @@ static bool write_activity(writer *state, const ss_step *step, const ss_activity
         [SS_ACTIVITY_TRANSFER] = "{\"ph\":\"X\",\"cat\":\"Transfer\"",
     };
     uint32_t lane;
-    if (!ss_lanes_place_activity(&state->lanes, step, activity, &lane)) return false;
+    if (!ss_lanes_place_activity(&state->lanes, step, activity, &lane) || !prepare_new_lanes(state)) return false;
     begin_on_lane(state, openings[activity->role], lane, activity->start_ns);
     put_microseconds(state, ",\"dur\":", activity->duration_ns);
     put_string(&state->out, ",\"name\":", ss_bytes_at(state->profile, activity->name));
@@ -182,18 +198,27 @@ static bool write_activity(writer *state, const ss_step *step, const ss_activity
     return flush(state, FLUSH_BYTES);
 }
 
-static bool write_counter(writer *state, const ss_step *step, uint32_t id, int64_t time_ns) {
+static bool prepare_allocator_text(writer *state, uint32_t id) {
     const ss_profile *profile = state->profile;
     const ss_allocator *allocator = &profile->allocators.items[id];
+    ss_text_put(&state->scratch, ",\"name\":\"");
+    ss_escape_json(&state->scratch, ss_bytes_at(profile, allocator->name));
+    ss_text_put(&state->scratch, " on ");
+    ss_escape_json(&state->scratch, ss_base_name(ss_bytes_at(profile, profile->devices.items[allocator->device].name)));
+    ss_text_put(&state->scratch, "\"");
+    return keep_scratch(state, &state->allocator_text[id]);
+}
+
+static bool write_counter(writer *state, const ss_step *step, uint32_t id, int64_t time_ns) {
     uint32_t group;
-    if (!ss_lanes_group(&state->lanes, step, allocator->device, &group)) return false;
+    if (!ss_lanes_group(&state->lanes, step, state->profile->allocators.items[id].device, &group) ||
+        (!state->allocator_text[id].data && !prepare_allocator_text(state, id))) {
+        return false;
+    }
     begin_event(state, "{\"ph\":\"C\",\"cat\":\"Memory\",\"tid\":0", group);
     put_microseconds(state, ",\"ts\":", time_ns);
-    put(state, ",\"name\":\"");
-    ss_escape_json(&state->out, ss_bytes_at(profile, allocator->name));
-    put(state, " on ");
-    ss_escape_json(&state->out, ss_base_name(ss_bytes_at(profile, profile->devices.items[allocator->device].name)));
-    put_number(state, "\",\"args\":{\"bytes\":", state->live_bytes[id]);
+    ss_text_add(&state->out, state->allocator_text[id]);
+    put_number(state, ",\"args\":{\"bytes\":", state->live_bytes[id]);
     put(state, "}}");
     return flush(state, FLUSH_BYTES);
 }
@@ -284,9 +309,11 @@ bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_expor
                     .lanes.profile = profile,
                     .op_text = SS_NEW_ARRAY(ss_bytes, profile->ops.count),
                     .outputs_text = SS_NEW_ARRAY(ss_bytes, ss_pool_size(&profile->outputs)),
+                    .allocator_text = SS_NEW_ARRAY(ss_bytes, profile->allocators.count),
                     .live_bytes = SS_NEW_ARRAY(int64_t, profile->allocators.count)};
-    bool ok = ss_producers_open(&state.producers, profile) && state.op_text && state.outputs_text && state.live_bytes;
-    put(&state, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"generator\":\"stepscope\"},\"traceEvents\":[");
+    bool ok = ss_producers_open(&state.producers, profile) && state.op_text && state.outputs_text &&
+              state.allocator_text && state.live_bytes;
+    put(&state, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"generator\":\"stepscope\"},\"traceEvents\":[\n");
     for (uint32_t i = 0; ok && i < selection->steps.count; i++) ok = write_step(&state, selection->steps.items[i]);
     if (ok) write_names(&state);
     put(&state, "\n]}\n");
@@ -300,6 +327,8 @@ bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_expor
     free(state.lane_of.items);
     free(state.op_text);
     free(state.outputs_text);
+    free(state.allocator_text);
+    free(state.lane_text.items);
     free(state.live_bytes);
     return ok;
 }

@@ -57,10 +57,9 @@ static bool find_device(ss_profile *profile, const ss_step *step, uint32_t track
 
 static bool find_unknown_op(ss_profile *profile, const ss_step *step, uint32_t device, uint32_t *op) {
     const ss_bytes unknown = ss_bytes_of("unknown");
-    ss_key key = {.b = step->folder, .c = device};
-    if (!ss_intern(profile, unknown, &key.a)) return false;
-    *op = ss_map_get(&profile->op_by_label, key);
-    return *op != SS_NONE || ss_op_add(profile, key, unknown, unknown, op);
+    const ss_op_identity identity = {.folder = step->folder, .device = device, .definition = unknown};
+    *op = ss_op_find(profile, identity);
+    return *op != SS_NONE || ss_op_add(profile, identity, unknown, unknown, op);
 }
 
 static bool adopt(ss_profile *profile, ss_owners *owners, const ss_step *step, ss_activity *work) {

@@ -1,10 +1,21 @@
 #include "model/op.h"
 
-bool ss_op_add(ss_profile *profile, ss_key key, ss_bytes name, ss_bytes type, uint32_t *op) {
-    ss_op added = {.folder = key.b, .device = key.c, .inputs.first = profile->edges.count, .frame = SS_NONE};
+/* The hash stands in for the text. Comparing texts would cost three more cache misses for every record of a trace, and
+ * among a million ops the odds of any two colliding are under one in ten million. */
+static ss_key key_of(ss_op_identity identity) {
+    return ss_wide_key(ss_hash(identity.definition) ^ ss_mix(identity.device), identity.folder);
+}
+
+uint32_t ss_op_find(const ss_profile *profile, ss_op_identity identity) {
+    return ss_map_get(&profile->op_by_identity, key_of(identity));
+}
+
+bool ss_op_add(ss_profile *profile, ss_op_identity identity, ss_bytes name, ss_bytes type, uint32_t *op) {
+    ss_op added = {
+        .folder = identity.folder, .device = identity.device, .inputs.first = profile->edges.count, .frame = SS_NONE};
     *op = profile->ops.count;
     return ss_intern(profile, name, &added.name) && ss_intern(profile, type, &added.type) &&
-           SS_PUSH(profile->ops, added) && ss_map_put(&profile->op_by_label, key, *op);
+           SS_PUSH(profile->ops, added) && ss_map_put(&profile->op_by_identity, key_of(identity), *op);
 }
 
 bool ss_edge_add(ss_profile *profile, ss_bytes text, ss_range *inputs) {

@@ -3,8 +3,16 @@
 
 #include "model/profile.h"
 
-/* Adds an op with no inputs, findable in `op_by_label` under (label, folder, device). */
-bool ss_op_add(ss_profile *profile, ss_key key, ss_bytes name, ss_bytes type, uint32_t *op);
+/* An op is known by its folder, its device and its definition: "name = Type(inputs)", or whatever part is known. */
+typedef struct {
+    uint32_t folder, device;
+    ss_bytes definition;
+} ss_op_identity;
+
+/* SS_NONE if there is none yet. */
+uint32_t ss_op_find(const ss_profile *profile, ss_op_identity identity);
+/* Adds an op with no inputs. */
+bool ss_op_add(ss_profile *profile, ss_op_identity identity, ss_bytes name, ss_bytes type, uint32_t *op);
 /* Appends an input written as "node", "node:2" or "^node". `inputs` must be the last range in `edges`. */
 bool ss_edge_add(ss_profile *profile, ss_bytes text, ss_range *inputs);
 

@@ -11,7 +11,7 @@ void ss_profile_free(ss_profile *profile) {
         profile->facts.items,      profile->allocations.items, profile->kinds.items,    profile->calls.items,
     };
     ss_map *const maps[] = {
-        &profile->node_by_name,      &profile->op_by_label,    &profile->device_by_name, &profile->track_by_name,
+        &profile->node_by_name,      &profile->op_by_identity, &profile->device_by_name, &profile->track_by_name,
         &profile->allocator_by_name, &profile->folder_by_path, &profile->kind_by_key,
     };
     for (size_t i = 0; i < SS_COUNT(arrays); i++) free(arrays[i]);

@@ -42,7 +42,7 @@ typedef struct {
     uint32_t main_kind; /* SS_NONE if there are no kinds. */
     int64_t origin_ns;  /* Time zero, since the epoch. */
 
-    ss_map node_by_name, op_by_label, device_by_name, track_by_name, allocator_by_name, folder_by_path, kind_by_key;
+    ss_map node_by_name, op_by_identity, device_by_name, track_by_name, allocator_by_name, folder_by_path, kind_by_key;
 } ss_profile;
 
 void ss_profile_free(ss_profile *profile);

@@ -64,10 +64,10 @@ static ss_bytes definition_in(const ss_record *record) {
     return defines ? label : record->name;
 }
 
-static bool add_op(ss_profile *profile, ss_key key, ss_bytes name, ss_bytes definition, uint32_t *op) {
-    const ss_bytes call = ss_after(definition, name.size + strlen(" = "));
+static bool add_op(ss_profile *profile, ss_op_identity identity, ss_bytes name, uint32_t *op) {
+    const ss_bytes call = ss_after(identity.definition, name.size + strlen(" = "));
     const ss_bytes type = ss_head(call, ss_find(call, "("));
-    if (!ss_op_add(profile, key, name, type, op)) return false;
+    if (!ss_op_add(profile, identity, name, type, op)) return false;
     /* The brackets of a transfer hold a tensor's name and a device, not inputs. */
     ss_bytes inputs = ss_contains(call, " @") ? SS_NO_BYTES : ss_after(call, type.size + 1);
     inputs = ss_head(inputs, ss_find_last(inputs, ")"));
@@ -81,15 +81,14 @@ static bool add_op(ss_profile *profile, ss_key key, ss_bytes name, ss_bytes defi
 
 static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
     ss_profile *profile = builder->reading->profile;
-    const ss_bytes definition = definition_in(record);
-    ss_key key = {.b = builder->step.folder, .c = row->device};
-    if (!ss_pool_add(&profile->strings, definition, &key.a)) return false;
+    const ss_op_identity identity = {
+        .folder = builder->step.folder, .device = row->device, .definition = definition_in(record)};
     ss_execution execution = {.start_ns = record->start_ns,
                               .duration_ns = record->duration_ns,
                               .gpu_ns = SS_UNKNOWN,
-                              .op = ss_map_get(&profile->op_by_label, key),
+                              .op = ss_op_find(profile, identity),
                               .thread = SS_NONE};
-    if (execution.op == SS_NONE && !add_op(profile, key, record->name, definition, &execution.op)) return false;
+    if (execution.op == SS_NONE && !add_op(profile, identity, record->name, &execution.op)) return false;
 
     ss_op *op = &profile->ops.items[execution.op];
     if (!ss_outputs_intern(profile, &builder->outputs, op->latest_outputs, &execution.outputs)) return false;
@@ -107,7 +106,10 @@ static bool add_activity(ss_profile *profile, uint32_t track, ss_activity_role r
                             .op = SS_NONE,
                             .execution = SS_NONE,
                             .role = role};
-    return ss_intern(profile, record->name, &activity.name) && ss_intern(profile, record->label, &activity.label) &&
+    /* Nearly half of all records can be the host row's, whose label is only the step's id. */
+    const bool says_nothing = ss_is(ss_without_number(record->label, "="), "id");
+    return ss_intern(profile, record->name, &activity.name) &&
+           (says_nothing || ss_intern(profile, record->label, &activity.label)) &&
            SS_PUSH(profile->activities, activity);
 }
 
