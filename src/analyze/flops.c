@@ -63,18 +63,28 @@ static int64_t sum_of_inputs(call op, const ss_flop_rule *rule) {
     return terms ? ss_multiply(per_output(op, rule), terms - 1) : SS_UNKNOWN;
 }
 
-/* An operand of m×k or k×m has m·k elements either way, so k follows from the result without knowing the transposes. */
+/* An operand is m×k or k×m, so k follows from the result without knowing the transposes. */
+static int64_t inner_size(ss_shape operand, int64_t outer) {
+    if (product(operand, operand.rank - 2, 2) == SS_UNKNOWN) return SS_UNKNOWN;
+    const int64_t *last_two = operand.dims + operand.rank - 2;
+    return last_two[0] == outer ? last_two[1] : last_two[1] == outer ? last_two[0] : SS_UNKNOWN;
+}
+
+static uint32_t runs_of_input(call op, uint32_t index) {
+    const uint32_t producer = ss_producer_of(op.producers, op.execution, index);
+    return producer == SS_NONE ? SS_NONE : ss_run_count(op.producers, producer);
+}
+
 static int64_t matrix_product(call op, const ss_flop_rule *rule) {
     const ss_shape result = output(op, 0);
     if (ss_shape_elements(result) == 0) return 0;
-    for (uint32_t side = 0; side < 2 && result.rank >= 2; side++) {
-        const ss_shape operand = input(op, side);
-        const int64_t elements = product(operand, operand.rank - 2, 2);
-        const int64_t outer = result.dims[result.rank - 2 + side];
-        if (elements != SS_UNKNOWN && outer > 0 && elements % outer == 0)
-            return ss_multiply(per_output(op, rule), elements / outer);
-    }
-    return SS_UNKNOWN;
+    if (result.rank < 2) return SS_UNKNOWN;
+    const int64_t left = inner_size(input(op, 0), result.dims[result.rank - 2]);
+    const int64_t right = inner_size(input(op, 1), result.dims[result.rank - 1]);
+    /* In a loop, they differ if one was paired with the wrong iteration, which cannot happen to a weight. */
+    const bool trust_right =
+        left == SS_UNKNOWN || (right != SS_UNKNOWN && right != left && runs_of_input(op, 1) < runs_of_input(op, 0));
+    return ss_multiply(per_output(op, rule), trust_right ? right : left);
 }
 
 /* Each element of the forward result takes one multiply-add per weight that feeds it, and so do both gradients. The

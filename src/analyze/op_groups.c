@@ -31,6 +31,7 @@ static void write_group_name(ss_text *out, const ss_profile *profile, const ss_o
         case SS_BY_DEVICE: ss_text_add(out, ss_bytes_at(profile, profile->devices.items[op->device].name)); break;
         default:
             if (op->frame != SS_NONE) ss_frame_write(out, profile, op->frame);
+            if (op->in_function) ss_text_put(out, "(inside functions)");
             break;
     }
     if (out->size == 0) ss_text_format(out, "(no %s)", ss_grouping_name(options.by));

@@ -18,4 +18,4 @@ ss_amounts ss_all_amounts(const ss_profile *profile, const ss_op_total *totals);
 /* These add notes on what the figures lack, and how to get it. */
 bool ss_note_flops(const ss_selection *selection, const ss_op_total *totals, ss_result *result);
 void ss_note_lines(const ss_selection *selection, const ss_op_total *totals, ss_result *result);
-void ss_note_kernels(const ss_selection *selection, const ss_op_total *totals, ss_result *result);
+void ss_note_op_times(const ss_selection *selection, const ss_op_total *totals, ss_result *result);

@@ -134,9 +134,22 @@ static void note_left_out(const ss_selection *selection, ss_result *result) {
     }
 }
 
+static bool was_traced(const ss_profile *profile, uint32_t kind) {
+    for (uint32_t i = 0; i < profile->calls.count; i++) {
+        if (profile->calls.items[i].kind == kind && profile->calls.items[i].traced) return true;
+    }
+    return false;
+}
+
 static void note_no_steps(const ss_selection *selection, ss_result *result) {
     const ss_profile *profile = selection->profile;
-    if (selection->kind != SS_NONE) {
+    if (selection->kind != SS_NONE && was_traced(profile, selection->kind)) {
+        ss_result_note(
+            result,
+            "Calls of '%s' were traced, but no trace was saved: they failed, or the recording was full or had stopped. "
+            "`stepscope calls` lists them.",
+            ss_text_at(profile, profile->kinds.items[selection->kind].name));
+    } else if (selection->kind != SS_NONE) {
         const ss_kind *kind = &profile->kinds.items[selection->kind];
         ss_result_note(result,
                        "No call of '%s' was traced (it ran %s). The first two calls of a kind are not, by default: "

@@ -4,7 +4,7 @@
 
 typedef struct {
     const char *measure, *meaning;
-    int64_t count, median_ns, p5_ns, p95_ns;
+    int64_t count, median_ns, p5_ns, p95_ns, mean_ns;
 } timing_row;
 
 #define COLUMN(...) SS_COLUMN(timing_row, __VA_ARGS__)
@@ -13,6 +13,7 @@ static const ss_column columns[] = {
     COLUMN(median_ns, SS_TYPE_DURATION, SS_SHOWN, "Median", "The median"),
     COLUMN(p5_ns, SS_TYPE_DURATION, SS_SHOWN, "p5", "The 5th percentile"),
     COLUMN(p95_ns, SS_TYPE_DURATION, SS_SHOWN, "p95", "The 95th percentile"),
+    COLUMN(mean_ns, SS_TYPE_DURATION, SS_HIDDEN, "Mean", "The mean"),
     COLUMN(count, SS_TYPE_COUNT, SS_SHOWN, "Count", "How many were measured"),
     COLUMN(meaning, SS_TYPE_TEXT, SS_IF_ROOM, "", "The measure, in words"),
 };
@@ -82,7 +83,8 @@ static bool add_row(ss_table *table, const char *name, const ss_spread *spread, 
                             .count = spread->count,
                             .median_ns = spread->median,
                             .p5_ns = spread->p5,
-                            .p95_ns = spread->p95};
+                            .p95_ns = spread->p95,
+                            .mean_ns = spread->mean};
     return spread->count == 0 || ss_table_add(table, &row);
 }
 

@@ -50,10 +50,15 @@ static int64_t weighted_quantile(const ss_keyed_vector *sorted, int64_t total, d
 }
 
 bool ss_spread_of(ss_keyed_vector *samples, ss_spread *spread) {
-    *spread = (ss_spread){.p5 = SS_UNKNOWN, .median = SS_UNKNOWN, .p95 = SS_UNKNOWN};
+    *spread = (ss_spread){.p5 = SS_UNKNOWN, .median = SS_UNKNOWN, .p95 = SS_UNKNOWN, .mean = SS_UNKNOWN};
     if (samples->count == 0) return true;
     if (!ss_sort_keyed(samples->items, samples->count)) return false;
     for (uint32_t i = 0; i < samples->count; i++) spread->count = ss_add(spread->count, samples->items[i].value);
+    double mean = 0;
+    for (uint32_t i = 0; i < samples->count; i++) {
+        mean += (double)samples->items[i].key * ((double)samples->items[i].value / (double)spread->count);
+    }
+    spread->mean = mean < 9e18 ? (int64_t)(mean + 0.5) : SS_UNKNOWN;
     spread->p5 = weighted_quantile(samples, spread->count, 0.05);
     spread->median = weighted_quantile(samples, spread->count, 0.5);
     spread->p95 = weighted_quantile(samples, spread->count, 0.95);

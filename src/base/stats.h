@@ -4,7 +4,7 @@
 #include "base/sort.h"
 
 typedef struct {
-    int64_t count, p5, median, p95; /* The quantiles are SS_UNKNOWN if there are no values. */
+    int64_t count, p5, median, p95, mean; /* All but the count are SS_UNKNOWN if there are no values. */
 } ss_spread;
 
 /* Reorders `values`, which must not be negative. SS_UNKNOWN if there are none. */

@@ -12,8 +12,8 @@
     }
 
 /* Makes room for `wanted` items in all. */
-#define SS_RESERVE(vector, wanted)            \
-    ((size_t)(wanted) <= (vector).capacity || \
+#define SS_RESERVE(vector, wanted)                                \
+    (((size_t)(wanted) <= (vector).capacity && (vector).items) || \
      ss_vector_grow(&(vector).items, &(vector).capacity, (wanted), sizeof *(vector).items))
 
 #define SS_PUSH(vector, ...) \

@@ -47,11 +47,14 @@ static uint32_t find_frame(const ss_profile *profile, const ss_description *from
     if (from->log == SS_NONE) return SS_NONE;
     uint32_t node = forward_node(profile, from->log, ss_bytes_at(profile, name));
     if (node == SS_NONE) node = ss_match_node(profile, from->log, name);
+    if (node == SS_NONE) node = ss_match_scope(profile, from->log, name);
     const uint32_t frame = node == SS_NONE ? SS_NONE : profile->nodes.items[node].frame;
     return frame == SS_NONE ? SS_NONE : from->user_frames[frame];
 }
 
 bool ss_describe_op(ss_profile *profile, const ss_description *from, ss_op *op) {
+    op->in_function = ss_runs_in_function(profile, from->graph, op);
+    if (op->in_function) return true;
     ss_string author_name = op->name;
     const uint32_t id = ss_graph_find(profile, from->graph, op->name);
     if (id != SS_NONE) {

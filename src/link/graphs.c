@@ -6,24 +6,27 @@
 #include "link/parameters.h"
 #include "link/passes.h"
 #include "model/frame.h"
+#include "model/op.h"
 
 typedef struct {
     ss_profile *profile;
     uint32_t *user_frames;
     uint32_t *group_of_op;
-    ss_indices ops;     /* Of the group at hand. */
+    ss_op_set ran;      /* In the group at hand. */
     ss_match *closest;  /* By graph: how it came closest to fitting. */
     bool *left_wanting; /* By folder and by `is_log`: some steps there found no graph or no log. */
 } joiner;
 
 static bool collect_ops(joiner *state, const ss_keyed *steps, uint32_t count, uint32_t group) {
-    state->ops.count = 0;
+    state->ran.ops.count = 0;
+    state->ran.group = group;
     for (uint32_t s = 0; s < count; s++) {
         SS_EACH(i, state->profile->steps.items[steps[s].value].executions) {
             const uint32_t op = state->profile->executions.items[i].op;
             if (state->group_of_op[op] == group) continue;
             state->group_of_op[op] = group;
-            if (!SS_PUSH(state->ops, op)) return false;
+            state->ran.group_of_name[state->profile->ops.items[op].name] = group;
+            if (!SS_PUSH(state->ran.ops, op)) return false;
         }
     }
     return true;
@@ -41,7 +44,7 @@ static uint32_t best_fit(joiner *state, uint32_t folder, bool is_log, bool same_
     for (uint32_t i = 0; i < profile->graphs.count; i++) {
         ss_graph *graph = &profile->graphs.items[i];
         if (graph->is_log != is_log || graph->nodes.count == 0 || (graph->folder == folder) != same_folder) continue;
-        const ss_match match = ss_match_graph(profile, i, &state->ops);
+        const ss_match match = ss_match_graph(profile, i, &state->ran);
         if (state->closest[i].ops == 0 || match.found > state->closest[i].found) state->closest[i] = match;
         graph->used |= match.fits;
         if (match.fits && is_better(profile, &match, &best)) best = match;
@@ -84,12 +87,12 @@ static bool join_group(joiner *state, const ss_step *first) {
     from.graph = choose(state, first->folder, false);
     from.log = choose(state, first->folder, true);
     if (from.graph == SS_NONE && from.log != SS_NONE && is_beside_misfit(state, from.log)) from.log = SS_NONE;
-    for (uint32_t i = 0; i < state->ops.count; i++) {
-        if (!ss_describe_op(profile, &from, &profile->ops.items[state->ops.items[i]])) return false;
+    for (uint32_t i = 0; i < state->ran.ops.count; i++) {
+        if (!ss_describe_op(profile, &from, &profile->ops.items[state->ran.ops.items[i]])) return false;
     }
     ss_kind *kind = &profile->kinds.items[first->kind];
     return from.graph == SS_NONE || kind->parameters != SS_UNKNOWN ||
-           ss_count_parameters(profile, from.graph, from.log, &kind->parameters, &kind->parameters_inferred);
+           ss_count_parameters(profile, from.graph, from.log, &state->ran, kind);
 }
 
 static bool join_groups(joiner *state) {
@@ -117,16 +120,21 @@ static bool warn_of_misfit(const joiner *state, uint32_t id) {
     const ss_match *match = &state->closest[id];
     const char *path = ss_text_at(profile, source->path);
     const char *noun = graph->is_log ? "op log" : "graph";
+    const char *cause;
     if (match->conflict != SS_NONE && match->found >= match->ops / 2) {
-        return ss_profile_warn(profile,
-                               "%s: this %s does not match the trace, and was left out: its variable %s has another "
-                               "shape. Pass the one from the same model.",
-                               path, noun, ss_text_at(profile, profile->nodes.items[match->conflict].name));
+        const ss_node *node = &profile->nodes.items[match->conflict];
+        cause =
+            ss_type_is_variable(ss_bytes_at(profile, node->type))
+                ? ss_arena_format(&profile->arena, "its variable %s has another shape", ss_text_at(profile, node->name))
+                : ss_arena_format(&profile->arena, "its update %s did not run", ss_text_at(profile, node->name));
+    } else {
+        cause = ss_arena_format(&profile->arena, "it has %s of the %s that ran", ss_count_phrase(match->found).text,
+                                ss_plural_phrase(match->ops, "op").text);
     }
-    return ss_profile_warn(profile,
-                           "%s: this %s does not match the trace, and was left out: it has %s of the %s that ran. "
-                           "Pass the one from the same model.",
-                           path, noun, ss_count_phrase(match->found).text, ss_plural_phrase(match->ops, "op").text);
+    return cause &&
+           ss_profile_warn(
+               profile, "%s: this %s does not match the trace, and was left out: %s. Pass the one from the same model.",
+               path, noun, cause);
 }
 
 static bool warn_of_misfits(joiner *state) {
@@ -151,9 +159,10 @@ bool ss_link_graphs(ss_profile *profile) {
     joiner state = {.profile = profile,
                     .user_frames = ss_user_frames(profile),
                     .group_of_op = ss_new_indices(profile->ops.count),
+                    .ran.group_of_name = ss_new_indices(ss_pool_size(&profile->strings)),
                     .closest = SS_NEW_ARRAY(ss_match, profile->graphs.count),
                     .left_wanting = SS_NEW_ARRAY(bool, (size_t)profile->folders.count * 2)};
-    bool ok = state.user_frames && state.group_of_op && state.closest && state.left_wanting;
+    bool ok = state.user_frames && state.group_of_op && state.ran.group_of_name && state.closest && state.left_wanting;
     for (uint32_t i = 0; ok && i < profile->kinds.count; i++) {
         ss_kind *kind = &profile->kinds.items[i];
         kind->parameters = SS_UNKNOWN;
@@ -162,7 +171,8 @@ bool ss_link_graphs(ss_profile *profile) {
     ok = ok && join_groups(&state) && warn_of_misfits(&state);
     free(state.user_frames);
     free(state.group_of_op);
-    free(state.ops.items);
+    free(state.ran.ops.items);
+    free(state.ran.group_of_name);
     free(state.closest);
     free(state.left_wanting);
     return ok;

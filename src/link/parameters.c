@@ -66,7 +66,7 @@ static int64_t sum_marked(const ss_profile *profile, ss_range nodes, const bool 
     return any_trained || !any_variable ? total : SS_UNKNOWN;
 }
 
-bool ss_count_parameters(const ss_profile *profile, uint32_t graph, uint32_t log, int64_t *count, bool *inferred) {
+bool ss_count_parameters(const ss_profile *profile, uint32_t graph, uint32_t log, const ss_op_set *ran, ss_kind *kind) {
     const ss_range nodes = profile->graphs.items[graph].nodes;
     bool *trained = SS_NEW_ARRAY(bool, nodes.count);
     if (!trained) return false;
@@ -77,8 +77,10 @@ bool ss_count_parameters(const ss_profile *profile, uint32_t graph, uint32_t log
     } else {
         mark_updated(profile, graph, trained);
     }
-    *count = sum_marked(profile, nodes, trained);
-    *inferred = !list->knows_trainable && *count > 0;
+    kind->parameters = sum_marked(profile, nodes, trained);
+    kind->parameters_inferred = !list->knows_trainable && kind->parameters > 0;
+    SS_EACH(i, nodes) trained[i - nodes.first] &= ran->group_of_name[profile->nodes.items[i].name] == ran->group;
+    kind->parameters_used = ss_max(sum_marked(profile, nodes, trained), 0);
     free(trained);
     return true;
 }

@@ -48,7 +48,24 @@ bool ss_type_only_waits(ss_bytes type) {
                                            "OrderedMapUnstage",
                                            "SparseAccumulatorTakeGradient",
                                            NULL};
-    return ss_starts_with_any(type, prefixes);
+    return ss_starts_with_any(type, prefixes) || ss_type_is_call(type);
+}
+
+bool ss_type_is_call(ss_bytes type) {
+    static const char *const calls[] = {"PartitionedCall",
+                                        "StatefulPartitionedCall",
+                                        "SymbolicGradient",
+                                        "RemoteCall",
+                                        "If",
+                                        "StatelessIf",
+                                        "Case",
+                                        "StatelessCase",
+                                        "While",
+                                        "StatelessWhile",
+                                        NULL};
+    /* A Defun's type is its own name, such as "swish_f32". No built-in type has an underscore past its first two
+     * letters. */
+    return ss_is_any(type, calls) || ss_contains(ss_after(type, 2), "_");
 }
 
 bool ss_type_is_variable(ss_bytes type) {

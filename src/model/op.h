@@ -18,6 +18,8 @@ bool ss_edge_add(ss_profile *profile, ss_bytes text, ss_range *inputs);
 
 /* An op of this type spends its time waiting for work that is done elsewhere. */
 bool ss_type_only_waits(ss_bytes type);
+/* It runs a function, whose ops are traced too. */
+bool ss_type_is_call(ss_bytes type);
 bool ss_type_is_variable(ss_bytes type);
 /* An optimizer's update, whose input 0 is the variable. */
 bool ss_type_is_update(ss_bytes type);

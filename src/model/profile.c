@@ -123,6 +123,11 @@ bool ss_graph_add_node(ss_profile *profile, ss_node node) {
     const uint32_t graph = profile->graphs.count - 1;
     if (!SS_PUSH(profile->nodes, node)) return false;
     profile->graphs.items[graph].nodes.count++;
-    return ss_graph_find(profile, graph, node.name) != SS_NONE ||
-           ss_map_put(&profile->node_by_name, SS_KEY(graph, node.name, 0), profile->nodes.count - 1);
+    const ss_key key = {graph, node.name, node.in_function ? node.type + 1 : 0};
+    return ss_map_get(&profile->node_by_name, key) != SS_NONE ||
+           ss_map_put(&profile->node_by_name, key, profile->nodes.count - 1);
+}
+
+bool ss_graph_has_function_node(const ss_profile *profile, uint32_t graph, ss_string name, ss_string type) {
+    return ss_map_get(&profile->node_by_name, SS_KEY(graph, name, type + 1)) != SS_NONE;
 }

@@ -70,8 +70,9 @@ bool ss_profile_allocator(ss_profile *profile, uint32_t device, ss_bytes name, u
 bool ss_profile_track(ss_profile *profile, ss_track wanted, uint32_t *track);
 bool ss_profile_recording(ss_profile *profile, uint64_t recording_id, ss_string name, uint32_t *run);
 
-/* SS_NONE if `graph` is SS_NONE or has no such node. */
+/* SS_NONE if `graph` is SS_NONE or has no such node outside its functions. */
 uint32_t ss_graph_find(const ss_profile *profile, uint32_t graph, ss_string name);
+bool ss_graph_has_function_node(const ss_profile *profile, uint32_t graph, ss_string name, ss_string type);
 /* Adds to the newest graph. Where a name repeats, the first node keeps it. */
 bool ss_graph_add_node(ss_profile *profile, ss_node node);
 bool ss_graph_begin(ss_profile *profile, uint32_t source, bool is_log);

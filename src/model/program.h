@@ -33,6 +33,7 @@ typedef struct {
     int64_t call_count, step_count;
     int64_t warm_ns;
     int64_t parameters;
+    int64_t parameters_used;  /* Those of the variables that its steps touch. */
     bool parameters_inferred; /* From the optimizer's ops, for want of a list of trainable variables. */
 } ss_kind;
 

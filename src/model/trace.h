@@ -22,6 +22,7 @@ typedef struct {
     uint32_t frame; /* The user's own line, or SS_NONE. */
     bool described; /* A partition graph or the user's graph has filled in `attributes`. */
     bool only_waits;
+    bool in_function; /* Its time lies within that of the op that called its function. */
 } ss_op;
 
 /* One run of one op. On a GPU, the duration is that of the launch. */
@@ -30,7 +31,8 @@ typedef struct {
     int64_t gpu_ns; /* The sum of its kernels, or SS_UNKNOWN if none is recorded. */
     uint32_t op;
     ss_outputs outputs;
-    uint32_t thread; /* A track, or SS_NONE. */
+    uint32_t thread;    /* A track, or SS_NONE. */
+    uint32_t queued_ns; /* How long it had been ready when it started, or SS_NONE. */
 } ss_execution;
 
 typedef enum {

@@ -12,7 +12,7 @@ typedef struct {
     const ss_load_options *options;
     ss_walk walk;
     ss_indices source_of_file;
-    SS_VECTOR(bool) usable; /* By source. */
+
     const ss_found_file *current;
     int64_t done_bytes, total_bytes;
 } loader;
@@ -29,7 +29,7 @@ static bool add_source(loader *state, const ss_found_file *file) {
     const ss_bytes path = ss_bytes_of(file->path);
     return ss_intern(state->profile, path, &source.path) &&
            ss_profile_folder(state->profile, ss_folder_name(path), ss_bytes_of(file->real_folder), &source.folder) &&
-           SS_PUSH(state->profile->sources, source) && SS_PUSH(state->usable, false);
+           SS_PUSH(state->profile->sources, source);
 }
 
 /* Notes why the newest source was not read. If it is `suspect`, it may well have been a trace, so the user is warned.
@@ -68,7 +68,7 @@ static bool read_input(loader *state, ss_input *input) {
     /* A damaged stream is only noticed at its checksum, by when wrong bytes have come out of it. */
     if (input->gzip_fault && !input->gzip_cut_off) return true;
     if (!reader->read(&reading, input->data)) return false;
-    *SS_LAST(state->usable) = reading.found_something || !SS_LAST(profile->sources)->problem;
+    SS_LAST(profile->sources)->usable = reading.found_something || !SS_LAST(profile->sources)->problem;
     return true;
 }
 
@@ -111,7 +111,7 @@ static bool check_usable(const loader *state, const char *path, ss_range files, 
     SS_EACH(i, files) {
         const uint32_t id = state->source_of_file.items[i];
         const ss_source *source = &profile->sources.items[id];
-        if (state->usable.items[id]) return true;
+        if (source->usable) return true;
         if (!culprit && (state->walk.files.items[i].named || source->skipped[SS_SKIP_DAMAGED])) culprit = source;
     }
     if (!culprit) {
@@ -136,7 +136,7 @@ static bool warn_of_damage(const loader *state) {
         if (source->skipped[SS_SKIP_DAMAGED] &&
             !ss_profile_warn(profile, "%s: %s. %s", ss_text_at(profile, source->path),
                              ss_text_at(profile, source->problem),
-                             state->usable.items[i] ? "The rest of the file was used." : "The file was left out.")) {
+                             source->usable ? "The rest of the file was used." : "The file was left out.")) {
             return false;
         }
     }
@@ -145,7 +145,8 @@ static bool warn_of_damage(const loader *state) {
 
 static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
     const ss_load_options *options = state->options;
-    for (size_t i = 0; i < options->path_count; i++) {
+    const size_t path_count = options->path_count;
+    for (size_t i = 0; i < path_count; i++) {
         files_of_path[i].first = state->walk.files.count;
         if (!ss_walk_add(&state->walk, options->paths[i], err)) return false;
         files_of_path[i].count = state->walk.files.count - files_of_path[i].first;
@@ -156,7 +157,7 @@ static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
     for (const ss_embedded_file *file = options->embedded; file && file->path; file++) {
         if (!load_embedded(state, file)) return false;
     }
-    for (size_t i = 0; i < options->path_count; i++) {
+    for (size_t i = 0; i < path_count; i++) {
         SS_EACH(file, files_of_path[i]) {
             if (!load_file(state, &state->walk.files.items[file])) return false;
         }
@@ -171,7 +172,7 @@ bool ss_load(ss_profile *profile, const ss_load_options *options, ss_error *err)
     const bool ok = files_of_path && load_all(&state, files_of_path, err);
     free(files_of_path);
     free(state.source_of_file.items);
-    free(state.usable.items);
+
     ss_walk_free(&state.walk);
     return ok;
 }

@@ -33,7 +33,8 @@ static const char *why_nothing_was_recorded(const char *manifest) {
     }
     return "no Python process loaded the recorder. It comes in through PYTHONPATH, which python -E, -I and -S ignore, "
            "and which sudo, containers and some launch scripts replace. Drop those flags, add to PYTHONPATH instead of "
-           "replacing it, or put `stepscope record --` directly before python";
+           "replacing it, or put `stepscope record --` directly before python. A script that starts Python in the "
+           "background must `wait` for it";
 }
 
 static bool explain_thinning(ss_profile *profile, const char *manifest) {

@@ -41,19 +41,17 @@ ss_bytes ss_node_def_attribute(const ss_node_def *node, const char *key) {
 }
 
 bool ss_shape_proto_encode(const ss_wire *parent, ss_bytes shape, int64_t slot, ss_numbers *encoded) {
-    /* A dimension takes at least two bytes. */
-    if (!SS_RESERVE(*encoded, (size_t)encoded->count + 2 + shape.size / 2)) return false;
-    int64_t *out = encoded->items + encoded->count;
-    int64_t rank = 0;
+    if (!SS_PUSH(*encoded, slot) || !SS_PUSH(*encoded, 0)) return false;
+    const uint32_t first_dim = encoded->count;
     bool unknown_rank = false;
     ss_wire in = ss_wire_enter(parent, shape);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == SHAPE_DIM) out[2 + rank++] = (int64_t)ss_wire_find(&in, field.bytes, DIM_SIZE).number;
+        if (field.tag == SHAPE_DIM && !SS_PUSH(*encoded, (int64_t)ss_wire_find(&in, field.bytes, DIM_SIZE).number))
+            return false;
         if (field.tag == SHAPE_UNKNOWN_RANK) unknown_rank = field.number != 0;
     }
-    out[0] = slot;
-    out[1] = unknown_rank ? -1 : rank;
-    encoded->count += 2 + (unknown_rank ? 0 : (uint32_t)rank);
+    encoded->items[first_dim - 1] = unknown_rank ? -1 : (int64_t)(encoded->count - first_dim);
+    if (unknown_rank) encoded->count = first_dim;
     return true;
 }
 

@@ -87,6 +87,7 @@ static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_
                               .duration_ns = record->duration_ns,
                               .gpu_ns = SS_UNKNOWN,
                               .op = ss_op_find(profile, identity),
+                              .queued_ns = record->queued_ns,
                               .thread = SS_NONE};
     if (execution.op == SS_NONE && !add_op(profile, identity, record->name, &execution.op)) return false;
 

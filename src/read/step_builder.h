@@ -15,6 +15,7 @@ typedef struct {
     ss_bytes name, label;
     int64_t start_ns, duration_ns;
     int64_t first_output_bytes;
+    uint32_t queued_ns;
 } ss_record;
 
 typedef struct {

@@ -14,6 +14,7 @@ enum {
     RECORD_THREAD = SS_VARINT(10),
     RECORD_START_NANOS = SS_VARINT(13),
     RECORD_END_NANOS = SS_VARINT(16),
+    RECORD_SCHEDULED_NANOS = SS_VARINT(17),
 };
 enum { MEMORY_ALLOCATOR = SS_LENGTH(1), MEMORY_RECORD = SS_LENGTH(6) };
 enum { ALLOCATION_MICROS = SS_VARINT(1), ALLOCATION_BYTES = SS_VARINT(2) };
@@ -46,6 +47,14 @@ bool ss_looks_like_step_stats(ss_bytes message) {
 /* A time too large to convert comes out negative, and so is set aside as impossible. */
 static int64_t finest(uint64_t nanos, uint64_t micros) {
     return nanos ? (int64_t)nanos : ss_multiply((int64_t)micros, 1000);
+}
+
+/* 1.14 and later multiply the time of scheduling by 1000 by mistake. It wraps at 64 bits, so it can be undone. */
+static uint32_t time_queued(uint64_t start_nanos, uint64_t scheduled_nanos) {
+    if (scheduled_nanos == 0) return SS_NONE;
+    if (start_nanos - scheduled_nanos < SS_NONE) return (uint32_t)(start_nanos - scheduled_nanos);
+    const uint64_t inflated = start_nanos * 1000 - scheduled_nanos;
+    return inflated % 1000 == 0 && inflated / 1000 < SS_NONE ? (uint32_t)(inflated / 1000) : SS_NONE;
 }
 
 static bool read_allocations(row_reader *reader, ss_wire in, ss_bytes memory) {
@@ -93,7 +102,7 @@ static bool read_record(row_reader *reader, ss_wire in) {
     const bool is_execution = reader->row.role == SS_ROW_EXECUTOR;
     ss_record record = {.name = SS_NO_BYTES, .label = SS_NO_BYTES, .first_output_bytes = SS_UNKNOWN};
     struct {
-        uint64_t start_micros, end_micros, start_nanos, end_nanos, thread;
+        uint64_t start_micros, end_micros, start_nanos, end_nanos, scheduled_nanos, thread;
     } raw = {0};
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
@@ -104,6 +113,7 @@ static bool read_record(row_reader *reader, ss_wire in) {
             case RECORD_END_MICROS: raw.end_micros = field.number; break;
             case RECORD_START_NANOS: raw.start_nanos = field.number; break;
             case RECORD_END_NANOS: raw.end_nanos = field.number; break;
+            case RECORD_SCHEDULED_NANOS: raw.scheduled_nanos = field.number; break;
             case RECORD_THREAD: raw.thread = field.number; break;
             case RECORD_OUTPUT:
                 ok = !is_execution || read_output(reader, ss_wire_enter(&in, field.bytes), &record);
@@ -116,6 +126,7 @@ static bool read_record(row_reader *reader, ss_wire in) {
     }
     record.start_ns = finest(raw.start_nanos, raw.start_micros);
     record.duration_ns = finest(raw.end_nanos, raw.end_micros);
+    record.queued_ns = time_queued(raw.start_nanos, raw.scheduled_nanos);
 
     const ss_profile *profile = reader->builder->reading->profile;
     const uint32_t activities_before = profile->activities.count;

@@ -43,6 +43,36 @@ static void forget_step(ss_producers *producers) {
     producers->ops.count = 0;
 }
 
+static int64_t end_of(const ss_execution *execution) { return execution->start_ns + execution->duration_ns; }
+
+static int64_t ready_time_of(const ss_execution *execution) {
+    return execution->start_ns - (execution->queued_ns == SS_NONE ? 0 : execution->queued_ns);
+}
+
+/* Leaves the executions of `list` in `order`. */
+static bool sort_runs(ss_producers *producers, ss_range list, int64_t (*time_of)(const ss_execution *)) {
+    if (!SS_RESERVE(producers->order, list.count)) return false;
+    for (uint32_t i = 0; i < list.count; i++) {
+        const uint32_t execution = producers->by_op.items[list.first + i];
+        producers->order.items[i] = (ss_keyed){time_of(&producers->profile->executions.items[execution]), execution};
+    }
+    return ss_sort_keyed(producers->order.items, list.count);
+}
+
+static bool order_runs(ss_producers *producers, uint32_t op) {
+    const ss_range *lists = runs_of(producers, op);
+    const ss_range both = {lists[0].first, total_runs(producers, op)};
+    if (!sort_runs(producers, both, ready_time_of)) return false;
+    for (uint32_t i = 0; i < both.count; i++)
+        producers->turn.items[producers->order.items[i].value - producers->executions.first] = i;
+    for (const ss_range *list = lists; list < lists + 2; list++) {
+        if (!sort_runs(producers, *list, end_of)) return false;
+        for (uint32_t i = 0; i < list->count; i++)
+            producers->by_op.items[list->first + i] = (uint32_t)producers->order.items[i].value;
+    }
+    return true;
+}
+
 bool ss_producers_enter(ss_producers *producers, const ss_step *step) {
     const ss_profile *profile = producers->profile;
     forget_step(producers);
@@ -51,9 +81,8 @@ bool ss_producers_enter(ss_producers *producers, const ss_step *step) {
         return false;
     SS_EACH(i, step->executions) {
         const ss_execution *execution = &profile->executions.items[i];
-        const uint32_t turn = total_runs(producers, execution->op);
-        if (turn == 0 && !SS_PUSH(producers->ops, execution->op)) return false;
-        producers->turn.items[i - step->executions.first] = turn;
+        if (total_runs(producers, execution->op) == 0 && !SS_PUSH(producers->ops, execution->op)) return false;
+        producers->turn.items[i - step->executions.first] = 0;
         list_for(producers, execution)->count++;
     }
     for (uint32_t i = 0, used = 0; i < producers->ops.count; i++) {
@@ -70,6 +99,10 @@ bool ss_producers_enter(ss_producers *producers, const ss_step *step) {
         ss_range *list = list_for(producers, &profile->executions.items[i]);
         producers->by_op.items[list->first + list->count++] = i;
     }
+    for (uint32_t i = 0; i < producers->ops.count; i++) {
+        if (total_runs(producers, producers->ops.items[i]) > 1 && !order_runs(producers, producers->ops.items[i]))
+            return false;
+    }
     return true;
 }
 
@@ -81,18 +114,21 @@ uint32_t ss_run_count(const ss_producers *producers, uint32_t execution) {
     return total_runs(producers, producers->profile->executions.items[execution].op);
 }
 
-/* Executions are numbered in order of start, so "before" is a comparison of numbers. */
-static uint32_t last_before(const uint32_t *runs, uint32_t count, uint32_t execution) {
+/* Executions are numbered in order of start, so a producer always has a lower number than its consumer. */
+static uint32_t last_before(const ss_producers *producers, const uint32_t *runs, uint32_t count, uint32_t execution) {
+    const ss_execution *executions = producers->profile->executions.items;
     uint32_t low = 0;
     while (low < count) {
         const uint32_t middle = low + (count - low) / 2;
-        if (runs[middle] < execution) {
+        if (end_of(&executions[runs[middle]]) <= executions[execution].start_ns) {
             low = middle + 1;
         } else {
             count = middle;
         }
     }
-    return low ? runs[low - 1] : SS_NONE;
+    /* A run's end is stamped just after its outputs are handed on, so even the first may seem to end too late. */
+    const uint32_t found = runs[low ? low - 1 : 0];
+    return found < execution ? found : SS_NONE;
 }
 
 static uint32_t pair_with(const ss_producers *producers, uint32_t execution, ss_edge edge) {
@@ -112,9 +148,9 @@ static uint32_t pair_with(const ss_producers *producers, uint32_t execution, ss_
         return runs[0] == execution ? SS_NONE : runs[0];
     } else if (list.count != count && (list.count != count + 1 || count == 1)) {
         /* A loop's condition runs once more than its body; any other difference leaves only the times to go by. */
-        return last_before(runs, list.count, execution);
+        return last_before(producers, runs, list.count, execution);
     }
-    return runs[turn] < execution ? runs[turn] : last_before(runs, list.count, execution);
+    return runs[turn] < execution ? runs[turn] : last_before(producers, runs, list.count, execution);
 }
 
 uint32_t ss_producer_of(const ss_producers *producers, uint32_t execution, uint32_t input) {
@@ -141,4 +177,5 @@ void ss_producers_free(ss_producers *producers) {
     free(producers->ops.items);
     free(producers->by_op.items);
     free(producers->turn.items);
+    free(producers->order.items);
 }

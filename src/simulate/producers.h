@@ -1,9 +1,11 @@
 /* Which execution produced each input of an execution.
  *
- * A trace names an op's inputs but not the loop iteration that they came from. Where both ops ran equally often, the
- * k-th run is paired with the k-th; otherwise with the producer's last run before it. */
+ * A trace names an op's inputs but not the loop iteration that they came from, and iterations overtake each other.
+ * Where both ops ran equally often, the k-th run to become ready is paired with the producer's k-th run to end. That is
+ * exact for the input that arrived last. Otherwise a run is paired with the producer's last one to end before it. */
 #pragma once
 
+#include "base/sort.h"
 #include "model/profile.h"
 
 typedef struct {
@@ -13,8 +15,9 @@ typedef struct {
     ss_range *runs;        /* Two lists per op, in `by_op`: a Switch has one for each of its outputs. */
     uint8_t *control_flow; /* By op. */
     ss_indices ops;        /* Those that ran in the step. */
-    ss_indices by_op;      /* The step's executions, grouped. */
-    ss_indices turn;       /* By execution within the step: how often its op ran before. */
+    ss_indices by_op;      /* The step's executions, grouped, each list in order of end. */
+    ss_indices turn;       /* By execution within the step: how often its op became ready before. */
+    ss_keyed_vector order; /* Scratch space for sorting. */
 } ss_producers;
 
 /* Free it even on failure. */

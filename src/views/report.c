@@ -32,6 +32,7 @@ enum { HOTSPOTS_KEPT = 10, HOTSPOTS_SHOWN = 5 };
 /* Past these, op times alone would mislead, so the report says so. */
 static const double notable_share_outside = 0.3;
 static const double notable_slowdown = 2;
+static const double notable_mean = 1.5;
 
 typedef struct {
     const ss_selection *selection;
@@ -71,11 +72,27 @@ static void write_hotspot(ss_text *text, const report *state) {
     const ss_ops_row *top = state->top_line ? state->top_line : state->top_type;
     if (!top) return;
     const bool waits = top->wait_ns > top->total_ns / 2;
-    ss_text_format(text, "; %s of its op time goes to ", ss_share_phrase(top->share).text);
+    ss_text_format(text, "; %s of op time goes to ", ss_share_phrase(top->share).text);
     if (state->top_line) {
         ss_text_format(text, "%s, mostly %s%s", top->name, waits ? "waiting in " : "", top->type);
     } else {
         ss_text_format(text, "%s%s", waits ? "waiting in " : "", top->name);
+    }
+}
+
+static void write_period(ss_text *text, const ss_spread *period, const ss_spread *wall) {
+    const double outside = 1 - ss_share_of(wall->median, period->median);
+    if (outside <= -notable_share_outside) {
+        ss_text_format(text, "A call takes %s, and overlapping threads start one every %s",
+                       ss_duration_phrase(wall->median).text, ss_duration_phrase(period->median).text);
+    } else if (ss_share_of(period->mean, period->median) >= notable_mean) {
+        ss_text_format(text, "A typical step takes %s, but a few slow ones raise the mean to %s",
+                       ss_duration_phrase(period->median).text, ss_duration_phrase(period->mean).text);
+    } else {
+        ss_text_format(text, "A step takes %s", ss_duration_phrase(period->median).text);
+        if (outside >= notable_share_outside)
+            ss_text_format(text, ", %s of it outside the call, in Python or other calls",
+                           ss_share_phrase(outside).text);
     }
 }
 
@@ -84,11 +101,7 @@ static const char *write_headline(const report *state) {
     const ss_spread *wall = timing->untraced_wall.count ? &timing->untraced_wall : &timing->traced_wall;
     ss_text text = {0};
     if (timing->period.count && !timing->period_includes_tracing) {
-        ss_text_format(&text, "A step takes %s", ss_duration_phrase(timing->period.median).text);
-        const double outside = 1 - ss_share_of(wall->median, timing->period.median);
-        if (outside >= notable_share_outside)
-            ss_text_format(&text, ", %s of it outside the call, in Python or other calls",
-                           ss_share_phrase(outside).text);
+        write_period(&text, &timing->period, wall);
     } else if (wall->count) {
         ss_text_format(&text, "A %scall takes %s", wall == &timing->traced_wall ? "traced " : "",
                        ss_duration_phrase(wall->median).text);
@@ -113,6 +126,14 @@ static ss_table *add_hotspots(const report *state, ss_grouping by, const char *t
     return table;
 }
 
+static const ss_ops_row *leading_line(const ss_table *lines) {
+    for (uint32_t i = 0; i < lines->count; i++) {
+        const ss_ops_row *row = ss_table_row(lines, i);
+        if (row->line) return row;
+    }
+    return NULL;
+}
+
 static bool add_tables(report *state, ss_table **types, ss_table **lines) {
     if (!ss_tabulate_timing(&state->timing, state->result)) return false;
     *lines = add_hotspots(state, SS_BY_LINE, "Hotspots by source line, gradients included");
@@ -121,12 +142,11 @@ static bool add_tables(report *state, ss_table **types, ss_table **lines) {
     (*lines)->name = "lines";
     ss_table_show(*lines, "flops_per_second", SS_HIDDEN, NULL);
     ss_table_show(*lines, "type", SS_HIDDEN, NULL);
-    const ss_ops_row *top_line = (*lines)->count ? ss_table_row(*lines, 0) : NULL;
-    if (top_line && !top_line->line && (*lines)->count == 1) {
+    state->top_line = leading_line(*lines);
+    if (!state->top_line) {
         (*lines)->count = 0;
         ss_table_show(*types, "shapes", SS_IF_ROOM, NULL);
     }
-    state->top_line = top_line && top_line->line ? top_line : NULL;
     state->top_type = (*types)->count ? ss_table_row(*types, 0) : NULL;
     return ss_tabulate_concurrency(&state->concurrency, state->result);
 }
@@ -140,7 +160,11 @@ static void add_notes(const report *state) {
         ss_result_note(result,
                        "Tracing costs time for each op, so small ops look heavier here than they are untraced.");
     }
-    ss_note_kernels(state->selection, state->totals, result);
+    if (state->selection->kind == SS_NONE && kind->call_count) {
+        ss_result_note(result, "The steps are of several kinds. The period and the calls are those of '%s'.",
+                       ss_text_at(profile, kind->name));
+    }
+    ss_note_op_times(state->selection, state->totals, result);
     ss_note_lines(state->selection, state->totals, result);
     if (kind->call_count == 0)
         ss_result_note(result, "Time between steps and untraced time are unknown; `stepscope record` measures them.");
@@ -149,7 +173,11 @@ static void add_notes(const report *state) {
             result,
             "The number of parameters is unknown. It needs the model's graph, and an optimizer in it or a list of "
             "its trainable variables.");
-    } else if (kind->parameters_inferred) {
+    } else if (kind->parameters_used < kind->parameters) {
+        ss_result_note(result, "These steps use %s of the graph's parameters.",
+                       ss_count_phrase(kind->parameters_used).text);
+    }
+    if (kind->parameters_inferred) {
         ss_result_note(result, "Parameters are inferred from the variables that the optimizer updates.");
     }
 }

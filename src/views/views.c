@@ -42,7 +42,7 @@ static bool view_ops(const ss_selection *selection, const ss_query *query, ss_re
     ss_op_total *totals = ss_sum_ops(selection);
     const bool ok = totals && ss_analyze_ops(selection, totals, query->grouping, result) &&
                     summarise_ops(selection, totals, result) && ss_note_flops(selection, totals, result);
-    if (ok) ss_note_kernels(selection, totals, result);
+    if (ok) ss_note_op_times(selection, totals, result);
     if (ok && query->grouping.by == SS_BY_LINE) ss_note_lines(selection, totals, result);
     free(totals);
     return ok;
