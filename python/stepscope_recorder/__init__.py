@@ -21,7 +21,7 @@ class _SessionWatcher:
 
     def __init__(self, recording: manifest.Manifest) -> None:
         self._recording = recording
-        self._loader = None  # type: Any
+        self._loader: "Any" = None
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Optional[ModuleSpec]":
         if name != _SESSION_MODULE:

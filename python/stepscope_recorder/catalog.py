@@ -18,11 +18,11 @@ class Kind:
         self.progress = progress
         self.indices = itertools.count()
         self.next_kept_index = 0
-        self.last_start = None  # type: Optional[float]
+        self.last_start: Optional[float] = None
         self.disturbances_at_last_start = -1
-        self.untraced_seconds = None  # type: Optional[float]
+        self.untraced_seconds: Optional[float] = None
         self.last_was_fresh = False
-        self.last_unkept = None  # type: Optional[Tuple[int, int, int, int, int]]
+        self.last_unkept: Optional[Tuple[int, int, int, int, int]] = None
 
 
 class Plan:
@@ -37,12 +37,19 @@ class Plan:
 
 
 class _SessionPlans:
-    def __init__(self, owner: "Catalog", session: Any) -> None:
+    def __init__(self, owner: "Catalog") -> None:
         self.owner = owner
-        self.by_key = {}  # type: Dict[Tuple[Any, ...], Plan]
-        self.kinds_run = set()  # type: Set[Optional[Kind]]
-        # The same code with other sizes, as in a parameter sweep, is another job.
-        self.model = str([str(variable.shape) for variable in graphs.trainable_variables(session.graph)])
+        self.by_key: Dict[Tuple[Any, ...], Plan] = {}
+        self.kinds_run: Set[Optional[Kind]] = set()
+        self._variable_count = -1
+        self._model = ""
+
+    def model(self, graph: Any) -> str:
+        """The same code with other sizes, as in a parameter sweep, is another job, even in one graph."""
+        variables = graphs.trainable_variables(graph)
+        if len(variables) != self._variable_count:
+            self._variable_count, self._model = len(variables), str([str(variable.shape) for variable in variables])
+        return self._model
 
 
 def _collect(fetches: Any, leaves: List[Any]) -> None:
@@ -62,9 +69,9 @@ class Catalog:
     def __init__(self, files: store.Store, timetable: schedule.Schedule) -> None:
         self._store = files
         self._schedule = timetable
-        self._is_framework = {}  # type: Dict[str, bool]
-        self._kinds_at_site = {}  # type: Dict[Tuple[str, int], int]
-        self.kinds = {}  # type: Dict[bytes, Kind]
+        self._is_framework: Dict[str, bool] = {}
+        self._kinds_at_site: Dict[Tuple[str, int], int] = {}
+        self.kinds: Dict[bytes, Kind] = {}
 
     def _site(self, frame: FrameType) -> Tuple[CodeType, int]:
         """The innermost frame of the program's own, or the outermost if there is none."""
@@ -82,27 +89,30 @@ class Catalog:
         """None if the call is not one to record, such as one that TensorFlow is about to reject."""
         plans = session.__dict__.get("_stepscope_plans")
         if plans is None or plans.owner is not self:
-            plans = session._stepscope_plans = _SessionPlans(self, session)
+            plans = session._stepscope_plans = _SessionPlans(self)
         code, line = self._site(caller)
-        leaves = [code]  # type: List[Any]
+        leaves: List[Any] = [code]
         _collect(fetches, leaves)
         key = (line, *[leaf if type(leaf) is str else id(leaf) for leaf in leaves])
-        plan = plans.by_key.get(key)  # type: Optional[Plan]
+        plan: Optional[Plan] = plans.by_key.get(key)
         if plan is not None:
             return plan
         try:
             job = kinds.describe(session.graph, fetches, caller)
         except (TypeError, ValueError, KeyError):
             return None
+        model = "" if job is None or job.auxiliary else plans.model(session.graph)
         with self._store.lock:
-            kind = job and self._kind_for(session, job, (code.co_filename, line), plans.model, caller)
+            kind = job and self._kind_for(session, job, (code.co_filename, line), model, caller)
             if len(plans.by_key) >= _MOST_PLANS:
                 plans.by_key.clear()
             plan = plans.by_key[key] = Plan(kind or None, leaves, kind not in plans.kinds_run)
             plans.kinds_run.add(kind)
         return plan
 
-    def _kind_for(self, session: Any, job: kinds.Job, site: Tuple[str, int], model: str, caller: FrameType) -> Optional[Kind]:
+    def _kind_for(
+        self, session: Any, job: kinds.Job, site: Tuple[str, int], model: str, caller: FrameType
+    ) -> Optional[Kind]:
         place = (stacks.short_path(site[0]), site[1])
         identity = hashlib.sha256(ascii((place, job.identity, model)).encode()).hexdigest()[:32].encode()
         if identity not in self.kinds and self._kinds_at_site.get(site, 0) >= _MOST_KINDS_PER_SITE:
@@ -118,6 +128,6 @@ class Catalog:
             number = self._store.add_kind(b"".join(fields), stacks.stack_of(caller))
             if number == 0:
                 return None
-            self.kinds[identity] = Kind(number, job.name, self._schedule.begin())
+            self.kinds[identity] = Kind(number, job.name, self._schedule.begin(job.auxiliary))
             self._kinds_at_site[site] = self._kinds_at_site.get(site, 0) + 1
         return self.kinds[identity]

@@ -57,14 +57,14 @@ class SavedGraph:
 
     def __init__(self, process_folder: str, number: int) -> None:
         self.number = number
-        self.version = None  # type: Optional[int]
+        self.version: Optional[int] = None
         self._folder = os.path.join(process_folder, "graph-{}".format(number))
-        self._writer = None  # type: Any
-        self._encoded_nodes = []  # type: List[bytes]
+        self._writer: Any = None
+        self._encoded_nodes: List[bytes] = []
 
     def snapshot(self, graph: Any, frames: stacks.FrameTable) -> Tuple[List[bytes], bytes]:
         """The events and the journal record that describe the graph as it is now."""
-        frame_of_stack = {}  # type: Dict[Tuple[stacks.Place, ...], bytes]
+        frame_of_stack: Dict[Tuple[stacks.Place, ...], bytes] = {}
         for op in graph.get_operations()[len(self._encoded_nodes) :]:
             stack = _stack_of_op(op)
             if stack not in frame_of_stack:
@@ -89,7 +89,9 @@ class SavedGraph:
 
 
 def trainable_variables(graph: Any) -> List[Any]:
-    return [item for item in graph.get_collection("trainable_variables") if hasattr(item, "shape") and hasattr(item, "name")]
+    return [
+        item for item in graph.get_collection("trainable_variables") if hasattr(item, "shape") and hasattr(item, "name")
+    ]
 
 
 def has_seeded_function(graph: Any) -> bool:

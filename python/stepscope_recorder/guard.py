@@ -5,7 +5,7 @@ import sys
 import threading
 import traceback
 from types import FrameType, TracebackType
-from typing import Any, Callable, List, Optional, Set, Type
+from typing import Any, Callable, Dict, List, Optional, Set, Type
 
 from . import manifest, recorder, stacks, tracing
 
@@ -20,10 +20,10 @@ def _came_from_the_program(error: BaseException) -> bool:
 class Guard:
     def __init__(self, recording: manifest.Manifest) -> None:
         self._recording = recording
-        self._recorder = None  # type: Optional[recorder.Recorder]
-        self._inherited = []  # type: List[recorder.Recorder]
+        self._recorder: Optional[recorder.Recorder] = None
+        self._inherited: List[recorder.Recorder] = []
         self._stopped = False
-        self._starting = {}  # type: dict[int, Any]
+        self._starting: Dict[int, Any] = {}
 
     def stop(self, error: Exception) -> None:
         """Call this while handling `error`. Raises it again if it is the program's."""
@@ -54,7 +54,16 @@ class Guard:
                 self._recorder = recorder.Recorder(self._recording)
             return self._recorder
 
-    def observe(self, session: Any, fetches: Any, caller: FrameType, options: Any, run_metadata: Any, invoke: Invoke, can_trace: bool = True) -> Any:
+    def observe(
+        self,
+        session: Any,
+        fetches: Any,
+        caller: FrameType,
+        options: Any,
+        run_metadata: Any,
+        invoke: Invoke,
+        can_trace: bool = True,
+    ) -> Any:
         """Makes the program's call through `invoke`, exactly once, and returns its result."""
         call = None
         current = self._recorder
@@ -98,8 +107,8 @@ def hide_from_tracebacks() -> None:
 
     def excepthook(kind: Type[BaseException], error: BaseException, trace: Optional[TracebackType]) -> None:
         trace = _without_our_frames(trace)
-        seen = set()  # type: Set[int]
-        link = error  # type: Optional[BaseException]
+        seen: Set[int] = set()
+        link: Optional[BaseException] = error
         while link is not None and id(link) not in seen:
             seen.add(id(link))
             link.__traceback__ = _without_our_frames(link.__traceback__)

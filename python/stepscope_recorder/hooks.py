@@ -72,8 +72,8 @@ class _Twins:
         self.options.CopyFrom(callable_options)
         self.run_options = self.options.run_options
         self.fetches = [*self.options.fetch, *self.options.target]
-        self.by_level = {}  # type: Dict[int, Any]
-        self.is_safe = None  # type: Optional[bool]
+        self.by_level: Dict[int, Any] = {}
+        self.is_safe: Optional[bool] = None
 
     def check(self, graph: Any, watch: guard.Guard) -> bool:
         current = watch.current()
@@ -92,7 +92,7 @@ class _Twins:
             options = type(self.options)()
             options.CopyFrom(self.options)
             options.run_options.CopyFrom(trace.options)
-            twin = type(plain).__new__(type(plain))
+            twin = object.__new__(type(plain))
             initialise(twin, plain._session, options)
             self.by_level[level] = twin
             trace.set_up_seconds = time.perf_counter() - began
@@ -118,7 +118,15 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
             return original_call(target, *args, **dict(kwargs, run_metadata=trace))
 
         can_trace = twins.is_safe or watch.attempt(lambda: twins.check(self._session.graph, watch))
-        return watch.observe(self._session, twins.fetches, sys._getframe(1), twins.run_options, kwargs.get("run_metadata"), invoke, bool(can_trace))
+        return watch.observe(
+            self._session,
+            twins.fetches,
+            sys._getframe(1),
+            twins.run_options,
+            kwargs.get("run_metadata"),
+            invoke,
+            bool(can_trace),
+        )
 
 
 def _patch_profiler_start(watch: guard.Guard) -> None:

@@ -1,6 +1,8 @@
 """The append-only file of one process's calls, kinds and stacks. The layout is in docs/recording-format.md."""
 
+import fcntl
 import os
+import resource
 import struct
 import zlib
 from typing import Any, Callable
@@ -12,6 +14,7 @@ HEADER = b"stepscope calls\n" + struct.pack("<Q", 1)
 _CRC = struct.Struct("<I")
 _CALL = struct.Struct("<BIIBqqqq")
 _FRAME_HEAD_BYTES = 5
+_DUPLICATE_FROM = 1030  # F_DUPFD_CLOEXEC, which fcntl names only from Python 3.9.
 CALL_BYTES = _CALL.size + _CRC.size
 
 
@@ -35,12 +38,20 @@ def _write_holding_the_lock() -> Callable[[int, bytes, int], Any]:
         return lambda file, data, size: 0
 
 
+def _open_out_of_the_way(path: str) -> int:
+    """If the program closes every descriptor, its next files get the low numbers. Ours must not be one of them."""
+    low = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    try:
+        return fcntl.fcntl(low, _DUPLICATE_FROM, min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] * 3 // 4, 4096))
+    finally:
+        os.close(low)
+
+
 class Journal:
     """Each append goes straight to the system, so a process that is killed, or ends with os._exit, loses nothing."""
 
     def __init__(self, folder: str) -> None:
-        # Never closed: by exit, or in a forked child, the program may have reused the number.
-        self._file = os.open(os.path.join(folder, "calls.stepscope"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        self._file = _open_out_of_the_way(os.path.join(folder, "calls.stepscope"))  # Never closed.
         self._write = _write_holding_the_lock()
 
     def append(self, data: bytes) -> None:

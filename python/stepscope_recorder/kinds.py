@@ -7,7 +7,7 @@ from typing import Any, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 from . import stacks
 
 _NUMBERED = re.compile(r"_\d+(?=/|$)")
-_KERAS_ROLES = {"train_function": "train", "test_function": "evaluate", "predict_function": "predict"}
+_KERAS_ROLES = {"train": "train", "fit": "train", "test": "evaluate", "predict": "predict"}
 _ESTIMATOR_ROLES = {"_train_with_estimator_spec": "train", "_evaluate_run": "evaluate", "predict": "predict"}
 _HELPER_ROLES = {
     ("saver.py", "save"): "save",
@@ -36,10 +36,12 @@ def _framework_frames(frame: Optional[FrameType]) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _role_of_frame(frame: FrameType, is_monitored: bool) -> Optional[str]:
+def _role_of_frame(frame: FrameType, is_monitored: bool, is_keras: bool) -> Optional[str]:
     file, function = frame.f_code.co_filename.rpartition("/")[2], frame.f_code.co_name
-    if function == "__call__" and file.endswith("backend.py"):
-        return _KERAS_ROLES.get(getattr(frame.f_locals.get("self"), "name", None) or "")
+    if is_keras and function == "model_iteration":
+        return _KERAS_ROLES.get(frame.f_locals.get("mode", ""))
+    if is_keras and function.endswith(("_on_batch", "_loop")):
+        return _KERAS_ROLES.get(function.partition("_")[0])
     if is_monitored and file in ("estimator.py", "evaluation.py"):
         return _ESTIMATOR_ROLES.get(function)
     return _HELPER_ROLES.get((file, function))
@@ -64,14 +66,18 @@ def _flatten(graph: Any, fetches: Any) -> List[Any]:
 def describe(graph: Any, fetches: Any, caller: FrameType) -> Optional[Job]:
     """None if the call fetches nothing. Raises what TensorFlow would for fetches that are not valid."""
     # A monitored session's hooks add fetches to some steps and not to others.
-    is_monitored = isinstance(fetches, dict) and "caller" in fetches and caller.f_code.co_filename.endswith("monitored_session.py")
+    is_monitored = (
+        isinstance(fetches, dict) and "caller" in fetches and caller.f_code.co_filename.endswith("monitored_session.py")
+    )
     ops = _flatten(graph, fetches["caller"] if is_monitored else fetches) or _flatten(graph, fetches)
     if not ops:
         return None
     ops = [op for op in ops if "Summary" not in op.type] or ops
-    roles = (_role_of_frame(frame, is_monitored) for frame in _framework_frames(caller))
+    is_keras = caller.f_code.co_filename.endswith("backend.py") and caller.f_code.co_name in ("__call__", "_call")
+    roles = (_role_of_frame(frame, is_monitored, is_keras) for frame in _framework_frames(caller))
     role = next(filter(None, roles), None) or _role_of_ops(graph, ops)
     names = [_NUMBERED.sub("", op.name) for op in ops]
     shown = [op.name for op in ops[:_FETCHES_SHOWN]] + ["..."] * (len(ops) > _FETCHES_SHOWN)
-    identity = (role,) if role in _AUXILIARY_ROLES else (role or "", *sorted(set(names)))
-    return Job(role or names[0], ", ".join(shown), identity, role in _AUXILIARY_ROLES)  # type: ignore[arg-type]
+    is_auxiliary = role in _AUXILIARY_ROLES
+    identity = (role or "", *([] if is_auxiliary else sorted(set(names))))
+    return Job(role or names[0], ", ".join(shown), identity, is_auxiliary)

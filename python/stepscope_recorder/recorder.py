@@ -11,6 +11,11 @@ from . import catalog, graphs, journal, manifest, profiler, schedule, store, tra
 _clock = time.perf_counter
 _wall_clock = time.time  # Op times are on this one.
 
+_LOWERED_NOTE = (
+    "One of the program's own full traces was lowered to SOFTWARE_TRACE, because a call that stepscope was tracing "
+    "held TensorFlow's profiler and did not end."
+)
+
 
 class Call:
     """One call, from `Recorder.begin` to `Recorder.end`."""
@@ -37,7 +42,6 @@ class Recorder:
         self._schedule = schedule.Schedule(recording, self.store.trace_space)
         self._catalog = catalog.Catalog(self.store, self._schedule)
         self._disturbances = 0  # Counts traces, so that a period can tell whether it holds one.
-        self._has_saved_a_graph = False
         atexit.register(self._keep_last_calls)
 
     def _wants_trace(self, plan: catalog.Plan, kind: catalog.Kind, index: int) -> bool:
@@ -49,21 +53,26 @@ class Recorder:
         kind.progress.usual_next_index = float("inf")  # Keeps other threads from tracing this kind meanwhile.
         return True
 
-    def begin(self, session: Any, fetches: Any, caller: FrameType, options: Any, run_metadata: Any, can_trace: bool) -> Optional[Call]:
+    def begin(
+        self, session: Any, fetches: Any, caller: FrameType, options: Any, run_metadata: Any, can_trace: bool
+    ) -> Optional[Call]:
         """None if the call is not recorded."""
         plan = self._catalog.plan_for(session, fetches, caller)
-        kind = plan and plan.kind
-        if plan is None or kind is None:
+        if plan is None or plan.kind is None:
             return None
+        kind = plan.kind
         call = Call()
         call.plan, call.kind, call.trace = plan, kind, None
         call.index = index = next(kind.indices)
         own_level = options.trace_level if options is not None else 0
         if can_trace and index >= kind.progress.usual_next_index and self._wants_trace(plan, kind, index):
-            call.trace = tracing.Trace(self.profiler, session, options, run_metadata, not plan.has_partitions)
+            call.trace = tracing.Trace(session, options, run_metadata, not plan.has_partitions)
+            call.trace.choose_level(self.profiler, session, may_block=kind.progress.is_auxiliary)
         call.borrows_profiler = own_level >= profiler.HARDWARE_TRACE
-        if call.borrows_profiler:
-            self.profiler.make_way()
+        if call.borrows_profiler and not self.profiler.make_way() and can_trace and not session.sess_str:
+            call.trace = call.trace or tracing.Trace(session, options, run_metadata, not plan.has_partitions)
+            call.trace.options.trace_level = profiler.SOFTWARE_TRACE
+            self.store.add_note(_LOWERED_NOTE)
 
         flags = journal.TRACED if own_level or call.trace else 0
         if kind.disturbances_at_last_start != self._disturbances:
@@ -105,7 +114,9 @@ class Recorder:
                 kind.last_unkept = fields
                 self.store.call_space.note_thinning()
                 return
-            kind.next_kept_index = call.index + (1 << level) + 1  # Odd, so as not to keep step with the program's habits.
+            kind.next_kept_index = (
+                call.index + (1 << level) + 1
+            )  # Odd, so as not to keep step with the program's habits.
             kind.last_unkept = None
         self.store.add_call(journal.call_record(kind.number, *fields))
 
@@ -125,11 +136,11 @@ class Recorder:
         call.plan.has_partitions = True
         self._disturbances += 1
 
-        # Saving the first graph is needed for any report at all, so it is not held against later traces.
-        saving = _clock() - began_saving if self._has_saved_a_graph else 0.0
-        self._has_saved_a_graph = True
         slowdown = 0.0 if kind.untraced_seconds is None else max(seconds - kind.untraced_seconds, 0.0)
-        self._schedule.charge(kind.progress, saving + slowdown)
+        # A new callable's first run is slow in itself, and so says nothing of what the next trace will cost.
+        self._schedule.charge(
+            kind.progress, _clock() - began_saving + slowdown, 0.0 if trace.set_up_seconds else slowdown
+        )
         self._schedule.advance(kind.progress, call.index, saved)
         return saved
 

@@ -10,16 +10,18 @@ _SHORTEST_GAP = 3  # Leaves untraced periods to measure.
 _GAP_WITH_COUNT = 2
 _GAP_DIVISOR = 8  # Gaps grow with the call's index: about 20 traces in 100 calls, and 150 in a billion.
 _FREE_SECONDS, _SHARE_OF_RUN = 0.25, 0.006  # What repeated tracing may cost: about 1% of a one-minute run.
+_CHEAP_SECONDS, _CHEAP_TRACES = 0.1, 3  # So that no kind rests on one sample because others used up the time.
 
 
 class Progress:
     """How far the tracing of one kind has come."""
 
-    def __init__(self, next_index: float) -> None:
+    def __init__(self, next_index: float, is_auxiliary: bool) -> None:
+        self.is_auxiliary = is_auxiliary
         self.next_index = next_index
         self.usual_next_index = next_index  # What it would be without thinning.
         self.traces = 0
-        self.cost_seconds = 0.0  # Of its last trace.
+        self.cost_seconds = 0.0  # What its next trace is expected to cost.
 
 
 class Schedule:
@@ -30,18 +32,25 @@ class Schedule:
         self._spent_seconds = 0.0
         self.is_default = settings.every is None and settings.count is None
 
-    def begin(self) -> Progress:
+    def begin(self, is_auxiliary: bool = False) -> Progress:
         skip = _DEFAULT_SKIP if self._settings.skip is None else self._settings.skip
-        return Progress(float("inf") if self._settings.count == 0 else skip)
+        return Progress(float("inf") if self._settings.count == 0 else skip, is_auxiliary)
 
-    def can_afford(self, progress: Progress) -> bool:
+    def _can_afford(self, progress: Progress) -> bool:
         """A kind's first trace is always taken, and so is whatever the user asked for by number."""
+        if not self.is_default or progress.traces == 0:
+            return True
+        if progress.traces < _CHEAP_TRACES and progress.cost_seconds <= _CHEAP_SECONDS and not progress.is_auxiliary:
+            return True
         allowed = _FREE_SECONDS + _SHARE_OF_RUN * (time.monotonic() - self._started)
-        return not self.is_default or progress.traces == 0 or self._spent_seconds + progress.cost_seconds <= allowed
+        # Setting up and saving must leave time for the real work.
+        return self._spent_seconds + progress.cost_seconds <= (allowed / 4 if progress.is_auxiliary else allowed)
 
-    def charge(self, progress: Progress, seconds: float) -> None:
-        self._spent_seconds += seconds
-        progress.cost_seconds = seconds
+    def charge(self, progress: Progress, spent_seconds: float, next_cost_seconds: float) -> None:
+        """A kind's first trace, with the graph that it saves, is needed for any report, so it is free."""
+        if progress.traces > 0:
+            self._spent_seconds += spent_seconds
+        progress.cost_seconds = next_cost_seconds
 
     def _gap(self, index: int) -> int:
         if self._settings.every is not None:
@@ -51,7 +60,7 @@ class Schedule:
     def advance(self, progress: Progress, index: int, fitted: bool) -> None:
         """Moves past the trace at `index`. One that did not fit under the size cap is the kind's last."""
         progress.traces += 1
-        count = self._settings.count  # type: Optional[int]
+        count: Optional[int] = self._settings.count
         if not fitted or (count is not None and progress.traces >= count):
             progress.next_index = progress.usual_next_index = float("inf")
             return
@@ -65,4 +74,4 @@ class Schedule:
             self._space.note_thinning()
             progress.usual_next_index = progress.next_index
             return False
-        return self.can_afford(progress)
+        return self._can_afford(progress)

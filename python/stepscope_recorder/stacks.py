@@ -53,10 +53,10 @@ class FrameTable:
     """Numbers frames and their strings from 1, and holds the new ones until they have been written."""
 
     def __init__(self) -> None:
-        self._strings = {}  # type: Dict[str, int]
-        self._frames = {}  # type: Dict[Tuple[int, Place], int]
-        self._encoded_places = {}  # type: Dict[Place, bytes]
-        self._unwritten = []  # type: List[bytes]
+        self._strings: Dict[str, int] = {}
+        self._frames: Dict[Tuple[int, Place], int] = {}
+        self._encoded_places: Dict[Place, bytes] = {}
+        self._unwritten: List[bytes] = []
 
     def _string(self, value: str) -> int:
         if value not in self._strings:

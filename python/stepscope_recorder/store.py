@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 import weakref
-from typing import Any, List
+from typing import Any, List, MutableMapping, Set
 
 from . import budget, graphs, journal, machine, manifest, stacks, wire
 
@@ -16,10 +16,10 @@ class Store:
         self.trace_space = budget.for_traces(recording)
         self._allowance = budget.Allowance(self.call_space)
         self._frames = stacks.FrameTable()
-        self._graphs = weakref.WeakKeyDictionary()  # type: weakref.WeakKeyDictionary[Any, graphs.SavedGraph]
+        self._graphs: MutableMapping[Any, graphs.SavedGraph] = weakref.WeakKeyDictionary()
         self._graph_numbers = itertools.count()
         self._kinds_written = 0
-        self._notes = set()  # type: set[str]
+        self._notes: Set[str] = set()
         self.lock = threading.RLock()
 
         name = machine.process_name()
@@ -77,7 +77,7 @@ class Store:
             self._add_small(journal.record(journal.NOTE, text.encode("utf-8", "backslashreplace")))
 
     def add_trace(self, graph: Any, call: bytes, tag: str, event: bytes) -> bool:
-        """Saves a call with its trace, and the graph if that is new or has grown. False if they do not fit. Hold `lock`."""
+        """Saves a call with its trace, and the graph if it is new or has grown, if they fit. Hold `lock`."""
         if graph not in self._graphs:
             self._graphs[graph] = graphs.SavedGraph(self._folder, next(self._graph_numbers))
         saved, version = self._graphs[graph], graph.version

@@ -10,28 +10,33 @@ _STEP_STATS = 1  # Its field in RunMetadata.
 class Trace:
     """Stands in for the call's RunMetadata. TensorFlow only calls ParseFromString on that, so we get the raw bytes."""
 
-    def __init__(self, shared: profiler.Profiler, session: Any, options: Any, run_metadata: Any, with_partitions: bool) -> None:
+    def __init__(self, session: Any, options: Any, run_metadata: Any, with_partitions: bool) -> None:
         from tensorflow.core.protobuf import config_pb2
 
-        self.data = None  # type: Optional[bytes]
+        self.data: Optional[bytes] = None
         self.set_up_seconds = 0.0  # One-off work inside the call, which is no part of its time.
-        self._profiler = shared
+        self.options = config_pb2.RunOptions()
+        self._profiler: Optional[profiler.Profiler] = None
         self._programs_metadata = run_metadata
         self._hidden = set()  # The fields that the program did not ask for.
-        self.options = config_pb2.RunOptions()
+        config = session._config or config_pb2.ConfigProto()
         if options is not None:
             self.options.CopyFrom(options)
-        forbidden = getattr(getattr(session._config, "experimental", None), "disable_output_partition_graphs", False)
         if not self.options.output_partition_graphs:
             self._hidden.add(graphs.PARTITION_GRAPHS)
+            forbidden = getattr(config.experimental, "disable_output_partition_graphs", False)
             self.options.output_partition_graphs = with_partitions and not forbidden
-        self._has_profiler = False
-        if not self.options.trace_level:
+        if not self.options.trace_level and not config.graph_options.build_cost_model:
             self._hidden.add(_STEP_STATS)
-            self._has_profiler = shared.try_acquire()
-            # Remote workers record nothing at a lower level, and carry on if their profiler is taken.
-            is_full = self._has_profiler or bool(session.sess_str)
-            self.options.trace_level = profiler.FULL_TRACE if is_full else profiler.SOFTWARE_TRACE
+
+    def choose_level(self, shared: profiler.Profiler, session: Any, may_block: bool) -> None:
+        if self.options.trace_level:
+            return
+        if not may_block and shared.try_acquire():
+            self._profiler = shared
+        # Remote workers record nothing at a lower level, and carry on if their profiler is taken.
+        is_full = self._profiler is not None or bool(session.sess_str)
+        self.options.trace_level = profiler.FULL_TRACE if is_full else profiler.SOFTWARE_TRACE
 
     def ParseFromString(self, data: bytes) -> None:  # noqa: N802
         self.data = data
@@ -40,8 +45,8 @@ class Trace:
             self._programs_metadata.ParseFromString(b"".join(kept) if self._hidden else data)
 
     def finish(self) -> None:
-        if self._has_profiler:
-            self._has_profiler = False
-            self._profiler.release()
+        shared, self._profiler = self._profiler, None
+        if shared is not None:
+            shared.release()
             if self.data and b"/device:GPU:" in self.data:
-                self._profiler.check_kernels(next(part for field, part in wire.split(self.data) if field == _STEP_STATS))
+                shared.check_kernels(b"".join(part for field, part in wire.split(self.data) if field == _STEP_STATS))
