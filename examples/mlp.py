@@ -1,6 +1,6 @@
 """A small neural network in TensorFlow 1.14, trained on made-up digits. It knows nothing of stepscope.
 
-    stepscope record -- python examples/mlp.py
+stepscope record -- python examples/mlp.py
 """
 
 import argparse

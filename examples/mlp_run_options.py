@@ -1,7 +1,7 @@
 """The same network, traced by hand with RunOptions. stepscope reads the files that such code has always written.
 
-    python examples/mlp_run_options.py traces
-    stepscope report traces
+python examples/mlp_run_options.py traces
+stepscope report traces
 """
 
 import argparse

@@ -1,0 +1,49 @@
+"""Checks that every #include under a source folder points down the layers. docs/architecture.md explains them."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Dict, Iterator, List, Set
+
+# Each layer may include itself, these, and whatever these may.
+LAYERS: Dict[str, List[str]] = {
+    "base": [],
+    "wire": ["base"],
+    "model": ["base"],
+    "table": ["base"],
+    "read": ["wire", "model"],
+    "link": ["model"],
+    "simulate": ["model"],
+    "analyze": ["simulate", "table"],
+    "views": ["analyze"],
+    "render": ["table"],
+    "export": ["views", "render", "wire"],
+    "capture": ["read"],
+    "api": ["capture", "link", "export"],
+    "cli": ["api"],
+}
+INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
+
+
+def reachable(layer: str) -> Set[str]:
+    return {layer}.union(*(reachable(lower) for lower in LAYERS[layer]))
+
+
+def violations(source: Path) -> Iterator[str]:
+    for path in sorted(source.rglob("*.[ch]")):
+        layer = path.relative_to(source).parts[0]
+        if layer not in LAYERS:
+            yield f"{path}: '{layer}' is not a layer"
+            continue
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+            include = INCLUDE.match(line)
+            if not include:
+                continue
+            bracket, header = include.groups()
+            target = header.split("/")[0]
+            if (bracket == '"' or target in LAYERS) and (target not in reachable(layer) or ".." in header):
+                yield f"{path}:{number}: {layer} may not include {header}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(violations(Path(sys.argv[1]))) or None)

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What the other scripts share. Source it from the root of the checkout.
+
+BUILD_PACKAGES=(gcc libc6-dev make cmake zlib1g-dev libisal-dev libpcre2-dev libxxhash-dev)
+ENVIRONMENTS=${XDG_CACHE_HOME:-$HOME/.cache}/stepscope
+export NO_GCE_CHECK=true # Otherwise TensorFlow asks the network whether this is a cloud machine.
+
+say() { printf '%s\n' "$*" >&2; }
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian or Ubuntu, so nothing is installed. You need the equivalents of: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build FOLDER [CMAKE_OPTION...]: quiet unless it fails.
+build() {
+    local folder=$1 log
+    shift
+    install_packages "${BUILD_PACKAGES[@]}"
+    [[ -x $folder/stepscope ]] || say "Building $folder/stepscope"
+    if ! log=$(cmake -S . -B "$folder" "$@" 2>&1 && cmake --build "$folder" -j "$(nproc)" 2>&1); then
+        say "$log"
+        return 1
+    fi
+}
+
+conda_program() { command -v micromamba || command -v mamba || command -v conda || printf '%s' "${MAMBA_EXE:-${CONDA_EXE:-}}"; }
+
+# environment NAME PACKAGE...: makes it on first use, and prints its folder.
+environment() {
+    local folder=$ENVIRONMENTS/$1 program
+    shift
+    if [[ $(cat "$folder/.complete" 2>/dev/null) != "$*" ]]; then
+        program=$(conda_program)
+        if [[ -z $program ]]; then
+            say "Installing $* needs micromamba, mamba or conda, and none was found."
+            return 1
+        fi
+        say "Installing $* into $folder"
+        rm -rf "$folder"
+        "$program" create -y -q -p "$folder" --override-channels -c conda-forge "$@" >&2 || return 1
+        printf '%s' "$*" >"$folder/.complete"
+    fi
+    printf '%s\n' "$folder"
+}
+
+# Prints the path of a Python with TensorFlow 1.14.
+tensorflow_python() {
+    local folder
+    if [[ -n ${STEPSCOPE_TF_PYTHON:-} ]]; then
+        printf '%s\n' "$STEPSCOPE_TF_PYTHON"
+    else
+        folder=$(environment tf114 tensorflow=1.14 python=3.7) && printf '%s\n' "$folder/bin/python"
+    fi
+}

@@ -1,0 +1,13 @@
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  message(FATAL_ERROR "cmocka is missing. Install libcmocka-dev, or run scripts/test to install all.")
+endif()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS */test_*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE stepscope_core ${CMOCKA_LIBRARY})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
