@@ -30,6 +30,7 @@ typedef struct {
 } ss_field;
 
 static inline ss_wire ss_wire_open(ss_bytes buffer, ss_wire_fault *fault) {
+    if (!buffer.data) buffer = SS_NO_BYTES;
     *fault = (ss_wire_fault){.buffer_end = buffer.data + buffer.size};
     return (ss_wire){buffer.data, buffer.data + buffer.size, fault};
 }
