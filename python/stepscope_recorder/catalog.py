@@ -2,7 +2,8 @@
 
 import hashlib
 import itertools
-from types import CodeType, FrameType
+import sys
+from types import FrameType
 from typing import Any, Dict, List, Optional, Set, Tuple
 
 from . import graphs, kinds, schedule, stacks, store, wire
@@ -17,6 +18,7 @@ class Kind:
         self.name = name
         self.progress = progress
         self.indices = itertools.count()
+        self.quiet_calls = 0  # How many more can go by before one may be due a trace.
         self.next_kept_index = 0
         self.last_start: Optional[float] = None
         self.disturbances_at_last_start = -1
@@ -56,44 +58,66 @@ def _collect(fetches: Any, leaves: List[Any]) -> None:
     if isinstance(fetches, dict):
         fetches = fetches.values()
     elif not isinstance(fetches, (list, tuple)):
-        leaves.append(fetches)
+        leaves.append(sys.intern(fetches) if type(fetches) is str else fetches)
         return
     for item in fetches:
         if isinstance(item, (list, tuple, dict)):
             _collect(item, leaves)
         else:
-            leaves.append(item)
+            leaves.append(sys.intern(item) if type(item) is str else item)
+
+
+_is_framework: Dict[str, bool] = {}
+
+
+def _site_of(frame: FrameType) -> FrameType:
+    """The innermost frame of the program's own, or the outermost if there is none."""
+    while True:
+        file = frame.f_code.co_filename
+        if file not in _is_framework:
+            _is_framework[file] = stacks.is_framework(file)
+        if not _is_framework[file] or frame.f_back is None:
+            return frame
+        frame = frame.f_back
+
+
+def quiet_kind(session: Any, fetches: Any, caller: FrameType, options: Any) -> Optional[Kind]:
+    """The kind of a call that needs only timing, as nearly all do. It runs with cold caches, so it does little."""
+    plans = getattr(session, "_stepscope_plans", None)
+    if plans is None or (options is not None and getattr(options, "trace_level", True)):
+        return None
+    site = caller if _is_framework.get(caller.f_code.co_filename) is False else _site_of(caller)
+    # A flat list is its own leaves. One that holds a list finds nothing, since no key has the id of a list.
+    plan = type(fetches) is list and plans.by_key.get((id(site.f_code), site.f_lasti, *map(id, fetches)))
+    if not plan:
+        leaves: List[Any] = []
+        _collect(fetches, leaves)
+        plan = plans.by_key.get((id(site.f_code), site.f_lasti, *map(id, leaves)))
+    kind: Optional[Kind] = plan and plan.kind
+    if kind is None or kind.quiet_calls <= 0:
+        return None
+    kind.quiet_calls -= 1
+    kind.last_was_fresh = False
+    return kind
 
 
 class Catalog:
     def __init__(self, files: store.Store, timetable: schedule.Schedule) -> None:
         self._store = files
         self._schedule = timetable
-        self._is_framework: Dict[str, bool] = {}
         self._kinds_at_site: Dict[Tuple[str, int], int] = {}
         self.kinds: Dict[bytes, Kind] = {}
-
-    def _site(self, frame: FrameType) -> Tuple[CodeType, int]:
-        """The innermost frame of the program's own, or the outermost if there is none."""
-        known = self._is_framework
-        while frame.f_back is not None:
-            file = frame.f_code.co_filename
-            if file not in known:
-                known[file] = stacks.is_framework(file)
-            if not known[file]:
-                break
-            frame = frame.f_back
-        return frame.f_code, frame.f_lineno
 
     def plan_for(self, session: Any, fetches: Any, caller: FrameType) -> Optional[Plan]:
         """None if the call is not one to record, such as one that TensorFlow is about to reject."""
         plans = session.__dict__.get("_stepscope_plans")
         if plans is None or plans.owner is not self:
             plans = session._stepscope_plans = _SessionPlans(self)
-        code, line = self._site(caller)
-        leaves: List[Any] = [code]
+        site = _site_of(caller)
+        code, line = site.f_code, site.f_lineno
+        leaves: List[Any] = []
         _collect(fetches, leaves)
-        key = (line, *[leaf if type(leaf) is str else id(leaf) for leaf in leaves])
+        key = (id(code), site.f_lasti, *map(id, leaves))
         plan: Optional[Plan] = plans.by_key.get(key)
         if plan is not None:
             return plan
@@ -106,7 +130,7 @@ class Catalog:
             kind = job and self._kind_for(session, job, (code.co_filename, line), model, caller)
             if len(plans.by_key) >= _MOST_PLANS:
                 plans.by_key.clear()
-            plan = plans.by_key[key] = Plan(kind or None, leaves, kind not in plans.kinds_run)
+            plan = plans.by_key[key] = Plan(kind or None, [code, leaves], kind not in plans.kinds_run)
             plans.kinds_run.add(kind)
         return plan
 

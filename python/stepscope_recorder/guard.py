@@ -3,13 +3,15 @@
 import os
 import sys
 import threading
+import time
 import traceback
 from types import FrameType, TracebackType
 from typing import Any, Callable, Dict, List, Optional, Set, Type
 
-from . import manifest, recorder, stacks, tracing
+from . import catalog, journal, manifest, recorder, stacks, tracing
 
 Invoke = Callable[[Optional[tracing.Trace]], Any]
+_clock = time.perf_counter
 
 
 def _came_from_the_program(error: BaseException) -> bool:
@@ -53,6 +55,26 @@ class Guard:
             if self._recorder is None and not self._stopped:
                 self._recorder = recorder.Recorder(self._recording)
             return self._recorder
+
+    def finish(self) -> None:
+        if self._recorder is not None and self._recorder.pid == os.getpid():
+            self.attempt(self._recorder.finish)
+
+    def time_quietly(self, kind: catalog.Kind, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Makes a call that `catalog.quiet_kind` has passed. All that can wait is left for its batch."""
+        current = self._recorder
+        flags = journal.FAILED
+        began = _clock()
+        try:
+            result = function(*arguments)
+            flags = 0
+            return result
+        finally:
+            ended = _clock()
+            if current is not None:
+                current.quiet_calls.append((kind, began, ended, flags))
+                if ended >= current.write_after:
+                    self.attempt(current.write_quiet_calls)
 
     def observe(
         self,

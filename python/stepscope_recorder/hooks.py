@@ -1,11 +1,13 @@
 """Patches every way into a session: run, partial_run, make_callable, and the fixed callables that Keras uses."""
 
+import atexit
 import functools
+import os
 import sys
 import time
 from typing import Any, Callable, Dict, Optional
 
-from . import graphs, guard, manifest, tracing
+from . import catalog, graphs, guard, manifest, tracing
 
 _SEEDED_FUNCTION_NOTE = (
     "Keras calls were timed but not traced: a tf.function or Defun in the graph draws seeded random numbers, and "
@@ -22,6 +24,10 @@ def _patch_run(session_class: Any, watch: guard.Guard) -> None:
 
     @_patch(session_class, "run")
     def run(self: Any, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        kind = catalog.quiet_kind(self, fetches, sys._getframe(1), options)
+        if kind is not None:
+            return watch.time_quietly(kind, original_run, self, fetches, feed_dict, options, run_metadata)
+
         def invoke(trace: Optional[tracing.Trace]) -> Any:
             if trace is None:
                 return original_run(self, fetches, feed_dict, options, run_metadata)
@@ -49,6 +55,10 @@ def _patch_make_callable(session_class: Any, watch: guard.Guard) -> None:
         with_options = plain if accept_options else original(self, fetches, None, True)
 
         def call(caller: Any, options: Any, run_metadata: Any) -> Any:
+            kind = catalog.quiet_kind(self, fetches, caller, options)
+            if kind is not None:
+                return watch.time_quietly(kind, plain, *([options, run_metadata] if accept_options else []))
+
             def invoke(trace: Optional[tracing.Trace]) -> Any:
                 if trace is not None:
                     return with_options(trace.options, trace)
@@ -71,7 +81,8 @@ class _Twins:
         self.options = type(callable_options)()
         self.options.CopyFrom(callable_options)
         self.run_options = self.options.run_options
-        self.fetches = [*self.options.fetch, *self.options.target]
+        self.own_tracing = self.run_options if self.run_options.trace_level else None
+        self.fetches = [sys.intern(name) for name in (*self.options.fetch, *self.options.target)]
         self.by_level: Dict[int, Any] = {}
         self.is_safe: Optional[bool] = None
 
@@ -110,6 +121,9 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
     @_patch(callable_class, "__call__")
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
         twins = self._stepscope_twins
+        kind = catalog.quiet_kind(self._session, twins.fetches, sys._getframe(1), twins.own_tracing)
+        if kind is not None:
+            return watch.time_quietly(kind, functools.partial(original_call, self, *args, **kwargs))
 
         def invoke(trace: Optional[tracing.Trace]) -> Any:
             target = trace and watch.attempt(lambda: twins.traced(self, trace, original_init))
@@ -150,10 +164,24 @@ def _patch_profiler_start(watch: guard.Guard) -> None:
             current.profiler.resume()
 
 
+def _patch_exit(watch: guard.Guard) -> None:
+    """multiprocessing ends its processes with os._exit, which runs no exit handlers."""
+    original = os._exit
+    atexit.register(watch.finish)
+
+    @_patch(os, "_exit")
+    def exit_at_once(status: int) -> None:
+        try:
+            watch.finish()
+        finally:
+            original(status)
+
+
 def install(session_module: Any, recording: manifest.Manifest) -> None:
     watch = guard.Guard(recording)
     _patch_run(session_module.BaseSession, watch)
     _patch_make_callable(session_module.BaseSession, watch)
     _patch_fixed_callable(session_module.BaseSession._Callable, watch)
     _patch_profiler_start(watch)
+    _patch_exit(watch)
     guard.hide_from_tracebacks()

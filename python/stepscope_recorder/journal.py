@@ -48,7 +48,7 @@ def _open_out_of_the_way(path: str) -> int:
 
 
 class Journal:
-    """Each append goes straight to the system, so a process that is killed, or ends with os._exit, loses nothing."""
+    """Each append goes straight to the system, so it outlives a process that is killed."""
 
     def __init__(self, folder: str) -> None:
         self._file = _open_out_of_the_way(os.path.join(folder, "calls.stepscope"))  # Never closed.

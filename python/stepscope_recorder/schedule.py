@@ -11,6 +11,8 @@ _GAP_WITH_COUNT = 2
 _GAP_DIVISOR = 8  # Gaps grow with the call's index: about 20 traces in 100 calls, and 150 in a billion.
 _FREE_SECONDS, _SHARE_OF_RUN = 0.25, 0.006  # What repeated tracing may cost: about 1% of a one-minute run.
 _CHEAP_SECONDS, _CHEAP_TRACES = 0.1, 3  # So that no kind rests on one sample because others used up the time.
+_RETRY_SECONDS = 0.5
+_MOST_QUIET_CALLS = 1 << 30
 
 
 class Progress:
@@ -75,3 +77,11 @@ class Schedule:
             progress.usual_next_index = progress.next_index
             return False
         return self._can_afford(progress)
+
+    @staticmethod
+    def quiet_calls(progress: Progress, index: int, call_seconds: Optional[float]) -> int:
+        """How many calls after the one at `index` need not be asked about."""
+        if progress.usual_next_index > index:
+            return int(min(progress.usual_next_index - index - 1, _MOST_QUIET_CALLS))
+        # A trace is overdue and waits for its time budget, which grows slowly.
+        return min(int(_RETRY_SECONDS / call_seconds), index // _GAP_DIVISOR) if call_seconds else 0

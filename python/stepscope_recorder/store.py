@@ -45,13 +45,18 @@ class Store:
                 folder = os.path.join(self._recording.folder, "{}-{}".format(name, attempt))
         return folder
 
-    def add_call(self, record: bytes) -> None:
+    def has_room_for_call(self) -> bool:
+        """Takes the room, if there is any."""
         allowance = self._allowance
-        if allowance.left >= journal.CALL_BYTES or allowance.refill(journal.CALL_BYTES):
-            allowance.left -= journal.CALL_BYTES
-            self._journal.append(record)
-        else:
+        if allowance.left < journal.CALL_BYTES and not allowance.refill(journal.CALL_BYTES):
             self.call_space.note_thinning()
+            return False
+        allowance.left -= journal.CALL_BYTES
+        return True
+
+    def add_calls(self, records: bytes) -> None:
+        if records:
+            self._journal.append(records)
 
     def _add_small(self, records: bytes) -> bool:
         """Kinds and notes matter more than any one call, so they may use the traces' share too."""

@@ -107,7 +107,7 @@ def test_keras_with_a_seeded_function_keeps_its_results(record):
 
 def test_two_processes_open_in_tensorboard(record, tf):
     folder = record("children.py", options=["--count", "2"])
-    assert counts(folder) == {"initialize": 2, "train": 20}
+    assert counts(folder) == {"initialize": 2, "train": 2000}
     assert len(set(column(view("steps", folder)["steps"], "process"))) == 2
     listing = json.loads(execute(tf, PROGRAMS / "tensorboard_listing.py", folder).stdout)
     assert len(listing) == 2

@@ -9,7 +9,7 @@ from common import started_session
 
 def work():
     session, loss, train = started_session()
-    for _ in range(10):
+    for _ in range(1000):
         print(session.run([loss, train])[0], flush=True)
 
 

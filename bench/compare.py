@@ -1,0 +1,127 @@
+"""Prints stepscope's speed and memory beside TensorFlow's tools, and its recording overhead. Use bench/run."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, List, NamedTuple, Sequence, Union
+
+ROOT = Path(__file__).resolve().parents[1]
+STEPSCOPE = ROOT / "build" / "stepscope"
+INCUMBENT = ROOT.parent / "shared" / "bench"
+TRACES = ("wide", "loop", "many")
+LEAST_SPEED_UP = {"ops": 50, "timeline": 25}
+SPARE_MEMORY_MB = 32
+MOST_MICROSECONDS_PER_CALL, MOST_SHARE_OF_RUN = 30, 0.02
+
+Command = Sequence[Union[str, Path]]
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+def measure(command: Command) -> Usage:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, resources = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"failed: {command}")
+    return Usage(time.perf_counter() - start, resources.ru_maxrss * 1024 / 1e6)
+
+
+def output_of(command: Command) -> Any:
+    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "PYTHONWARNINGS": "ignore"})
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
+
+
+def large_trace(name: str, options: argparse.Namespace) -> Path:
+    folder: Path = options.data / f"{name}-{options.scale:g}"
+    if not (folder / "manifest.json").exists():
+        print(f"Making the {name} trace in {folder}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        output_of([options.python, INCUMBENT / "make_large.py", folder, name, "--scale", str(options.scale)])
+    return folder
+
+
+def time_ours(job: str, inputs: List[Path], runs: int) -> Usage:
+    usages = []
+    for _ in range(runs):
+        with tempfile.TemporaryDirectory() as scratch:
+            words = ["ops"] if job == "ops" else ["export", "--to", "chrome", "-o", scratch + "/timeline.json"]
+            usages.append(measure([STEPSCOPE, *words, *inputs]))
+    return Usage(statistics.median(usage.seconds for usage in usages), max(usage.peak_mb for usage in usages))
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def compare_readers(options: argparse.Namespace) -> None:
+    print("trace  job       input MB  theirs s  ours s  ratio  theirs MB  ours MB  targets")
+    for name in TRACES:
+        folder = large_trace(name, options)
+        inputs = [folder / "graph.pb", *sorted(folder.glob("step_*.run_metadata.pb"))]
+        input_mb = sum(path.stat().st_size for path in inputs) / 1e6
+        for job, least in LEAST_SPEED_UP.items():
+            measure([STEPSCOPE, "info", *inputs])  # Both tools then find the files in the page cache.
+            theirs = output_of([options.python, INCUMBENT / "incumbent.py", folder, job])
+            ours = time_ours(job, inputs, options.runs)
+            ratio = theirs["seconds"] / ours.seconds
+            met = ratio >= least and (job != "ops" or ours.peak_mb <= input_mb + SPARE_MEMORY_MB)
+            print(
+                f"{name:5}  {job:8}  {input_mb:8.0f}  {theirs['seconds']:8.1f}  {ours.seconds:6.2f}  {ratio:5.0f}  "
+                f"{theirs['peak_rss_mb']:9.0f}  {ours.peak_mb:7.0f}  {verdict(met)}",
+                flush=True,
+            )
+
+
+def recorded(options: argparse.Namespace, *arguments: str) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        return output_of(
+            [STEPSCOPE, "record", "-o", folder, "--", options.python, ROOT / "bench/overhead.py", *arguments]
+        )
+
+
+def measure_overhead(options: argparse.Namespace) -> None:
+    print("\ncall            plain µs  added µs  target")
+    for name, (plain, added) in recorded(options, "calls").items():
+        print(f"{name:14}  {plain:8.1f}  {added:8.1f}  {verdict(added <= MOST_MICROSECONDS_PER_CALL)}", flush=True)
+    print("\none minute of   step ms    calls  traces  added s   share  target")
+    for model in ("mlp", "lstm", "keras"):
+        run = recorded(options, "minute", model)
+        share = run["added_seconds"] / run["seconds"]
+        print(
+            f"{model:14}  {run['step_seconds'] * 1e3:7.2f}  {run['calls']:7}  {run['traces']:6}  "
+            f"{run['added_seconds']:7.2f}  {share:6.2%}  {verdict(share <= MOST_SHARE_OF_RUN)}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--python", required=True, help="a Python with TensorFlow 1.14")
+    parser.add_argument("--data", required=True, type=Path, help="where to keep the large traces")
+    parser.add_argument("--scale", type=float, default=1.0, help="the size of the traces; targets are for 1")
+    parser.add_argument("--runs", type=int, default=7, help="how often to run stepscope, for the median")
+    parser.add_argument("--only", choices=["readers", "overhead"])
+    options = parser.parse_args()
+    if options.only != "overhead":
+        if not INCUMBENT.is_dir():
+            sys.exit(f"The comparison needs make_large.py and incumbent.py in {INCUMBENT}.")
+        compare_readers(options)
+    if options.only != "readers":
+        measure_overhead(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+"""Measures what recording costs, from inside one recorded process, since separate runs differ by more than that.
+
+usage: stepscope record -- python overhead.py calls | minute mlp|lstm|keras
+"""
+
+import json
+import statistics
+import sys
+import time
+from typing import Any, Callable, Dict, List, Tuple
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from tensorflow.python.client import session as sessions
+
+Step = Callable[[], Any]
+ENTRY_POINTS = [(sessions.BaseSession, "run"), (sessions.BaseSession._Callable, "__call__")]
+PATCHED = [getattr(owner, name) for owner, name in ENTRY_POINTS]
+RANDOM = np.random.RandomState(0)
+
+
+def set_recording(on: bool) -> None:
+    for (owner, name), patched in zip(ENTRY_POINTS, PATCHED):
+        setattr(owner, name, patched if on else patched.__wrapped__)
+
+
+def time_batches() -> List[float]:
+    """A median cannot see the rare call that writes a batch, so those writes are timed apart."""
+    recorder = sys.modules["stepscope_recorder.recorder"].Recorder
+    write, seconds = recorder.write_quiet_calls, []
+
+    def write_and_time(self: Any) -> None:
+        seconds.append(timed(lambda: write(self)))
+
+    recorder.write_quiet_calls = write_and_time
+    return seconds
+
+
+def timed(step: Step) -> float:
+    start = time.perf_counter()
+    step()
+    return time.perf_counter() - start
+
+
+BATCH_SECONDS = time_batches()
+
+
+def training(logits: Any, feed: Dict[Any, Any], monitored: bool = False) -> Step:
+    loss = tf.reduce_mean(tf.square(logits))
+    train = tf.train.AdamOptimizer().minimize(loss)
+    session = tf.train.MonitoredSession() if monitored else tf.Session()
+    if not monitored:
+        session.run(tf.global_variables_initializer())
+    return lambda: session.run([loss, train], feed)
+
+
+def perceptron(batch: int, inputs: int, width: int, monitored: bool = False) -> Step:
+    x = tf.placeholder(tf.float32, [None, inputs])
+    logits = tf.layers.dense(tf.layers.dense(x, width, tf.nn.relu), 10)
+    return training(logits, {x: RANDOM.rand(batch, inputs).astype(np.float32)}, monitored)
+
+
+def lstm() -> Step:
+    x = tf.placeholder(tf.float32, [None, 50, 32])
+    _, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.LSTMCell(32), x, dtype=tf.float32)
+    return training(state.h, {x: RANDOM.rand(16, 50, 32).astype(np.float32)})
+
+
+def keras(batch: int, inputs: int, width: int) -> Step:
+    model = tf.keras.Sequential([tf.keras.layers.Dense(width, "relu", input_shape=[inputs]), tf.keras.layers.Dense(10)])
+    model.compile("adam", "mse")
+    x, y = RANDOM.rand(batch, inputs).astype(np.float32), RANDOM.rand(batch, 10).astype(np.float32)
+    return lambda: model.train_on_batch(x, y, reset_metrics=False)
+
+
+def added_per_call(step: Step, pairs: int) -> Tuple[float, float]:
+    """Alternates plain and recorded calls. Returns the median plain time and the time added, in seconds."""
+    plain, differences = [], []
+    BATCH_SECONDS.clear()
+    for pair in range(pairs):
+        seconds = {}
+        for on in (pair % 2 == 0, pair % 2 == 1):
+            set_recording(on)
+            seconds[on] = timed(step)
+        plain.append(seconds[False])
+        differences.append(seconds[True] - seconds[False])
+    set_recording(True)
+    return statistics.median(plain), statistics.median(differences) + sum(BATCH_SECONDS) / pairs
+
+
+def calls() -> Dict[str, List[float]]:
+    builders: Dict[str, Callable[[], Step]] = {
+        "Session.run": lambda: perceptron(2, 2, 2),
+        "monitored": lambda: perceptron(2, 2, 2, True),
+        "Keras": lambda: keras(2, 2, 2),
+    }
+    results = {}
+    for name, build in builders.items():
+        with tf.Graph().as_default():
+            results[name] = [seconds * 1e6 for seconds in added_per_call(build(), 10000)]
+    return results
+
+
+def minute(model: str) -> Dict[str, float]:
+    """Adds up what the traced steps took beyond the median, saving included, and the cost of each untraced call."""
+    step = lstm() if model == "lstm" else keras(128, 784, 256) if model == "keras" else perceptron(128, 784, 256)
+    trace_class = sys.modules["stepscope_recorder.tracing"].Trace
+    start_trace = trace_class.__init__
+    times: List[float] = []
+    traced: List[int] = []
+
+    def count_trace(*arguments: Any) -> None:
+        traced.append(len(times))
+        start_trace(*arguments)
+
+    trace_class.__init__ = count_trace
+    start = time.perf_counter()
+    while time.perf_counter() - start < 60:
+        times.append(timed(step))
+    seconds = time.perf_counter() - start
+    trace_class.__init__ = start_trace
+
+    usual = statistics.median(times)
+    tracing = sum(max(times[index] - usual, 0) for index in traced)
+    per_call = max(added_per_call(step, int(10 / usual))[1], 0)
+    return {
+        "seconds": seconds,
+        "step_seconds": usual,
+        "calls": len(times),
+        "traces": len(traced),
+        "added_seconds": tracing + per_call * len(times),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(calls() if sys.argv[1] == "calls" else minute(sys.argv[2])))
