@@ -53,11 +53,8 @@ bool ss_list_calls(const ss_selection *selection, ss_result *result) {
     const ss_profile *profile = selection->profile;
     ss_table *table = ss_result_add_table(result, &schema);
     if (profile->processes.count > 1) ss_table_show(table, "process", SS_IF_ROOM, NULL);
-    uint32_t *step_of_call = ss_new_indices(profile->calls.count);
+    uint32_t *step_of_call = ss_steps_by_call(profile);
     bool ok = step_of_call != NULL;
-    for (uint32_t i = 0; ok && i < profile->steps.count; i++) {
-        if (profile->steps.items[i].call != SS_NONE) step_of_call[profile->steps.items[i].call] = i;
-    }
     for (uint32_t i = 0; ok && i < profile->calls.count; i++) {
         if (!ss_selects_call(selection, &profile->calls.items[i])) continue;
         const call_row row = make_row(profile, &profile->calls.items[i], step_of_call[i]);

@@ -19,6 +19,7 @@ static const ss_schema schema = {SS_SCHEMA("concurrency", concurrency_row, colum
 
 typedef struct {
     ss_keyed_vector starts, ends;
+    int64_t *thread_busy_until; /* By track. */
 } intervals;
 
 static bool add_interval(intervals *busy, int64_t start_ns, int64_t duration_ns) {
@@ -29,10 +30,18 @@ static bool add_interval(intervals *busy, int64_t start_ns, int64_t duration_ns)
 static bool collect(const ss_selection *selection, const ss_step *step, intervals *busy) {
     const ss_profile *profile = selection->profile;
     busy->starts.count = busy->ends.count = 0;
+    memset(busy->thread_busy_until, 0, profile->tracks.count * sizeof *busy->thread_busy_until);
     SS_EACH(i, step->executions) {
         const ss_execution *execution = &profile->executions.items[i];
         if (!ss_selects_execution(selection, i) || ss_op_of(profile, i)->only_waits) continue;
-        if (!add_interval(busy, execution->start_ns, execution->duration_ns)) return false;
+        /* A thread runs one thing at a time, however its events nest. */
+        const int64_t end_ns = execution->start_ns + execution->duration_ns;
+        int64_t start_ns = execution->start_ns;
+        if (execution->thread != SS_NONE) {
+            start_ns = ss_max(start_ns, busy->thread_busy_until[execution->thread]);
+            busy->thread_busy_until[execution->thread] = ss_max(start_ns, end_ns);
+        }
+        if (!add_interval(busy, start_ns, ss_max(end_ns - start_ns, 0))) return false;
     }
     SS_EACH(i, step->activities) {
         const ss_activity *kernel = &profile->activities.items[i];
@@ -65,14 +74,15 @@ static bool sweep(const intervals *busy, const ss_step *step, ss_numbers *ns_at_
 
 bool ss_measure_concurrency(const ss_selection *selection, ss_concurrency *concurrency) {
     *concurrency = (ss_concurrency){0};
-    intervals busy = {0};
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < selection->steps.count; i++) {
+    intervals busy = {.thread_busy_until = SS_NEW_ARRAY(int64_t, selection->profile->tracks.count)};
+    bool ok = busy.thread_busy_until != NULL;
+    for (uint32_t i = 0; ok && i < selection->step_count; i++) {
         const ss_step *step = ss_selected_step(selection, i);
         ok = collect(selection, step, &busy) && sweep(&busy, step, &concurrency->ns_at_level);
     }
     free(busy.starts.items);
     free(busy.ends.items);
+    free(busy.thread_busy_until);
 
     double weighted = 0;
     double all = 0;

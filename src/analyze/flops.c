@@ -1,9 +1,6 @@
 #include "analyze/flops.h"
 
-typedef struct {
-    const ss_producers *producers;
-    uint32_t execution;
-} call;
+typedef const ss_flop_site *call;
 
 struct ss_flop_rule {
     const char *types; /* Each between two spaces. */
@@ -20,13 +17,8 @@ ss_shape ss_input_shape(const ss_producers *producers, uint32_t execution, uint3
     return ss_output_shape(profile, profile->executions.items[producer].outputs, edge.slot);
 }
 
-static const ss_op *op_of(call op) { return ss_op_of(op.producers->profile, op.execution); }
-static ss_shape input(call op, uint32_t index) { return ss_input_shape(op.producers, op.execution, index); }
-
-static ss_shape output(call op, int64_t slot) {
-    const ss_profile *profile = op.producers->profile;
-    return ss_output_shape(profile, profile->executions.items[op.execution].outputs, slot);
-}
+static ss_shape input(call op, uint32_t index) { return op->input_shape(op->context, index); }
+static ss_shape output(call op, int slot) { return op->outputs[slot]; }
 
 /* The product of `count` dimensions from `first` on. */
 static int64_t product(ss_shape shape, int64_t first, int64_t count) {
@@ -59,7 +51,7 @@ static int64_t reduction(call op, const ss_flop_rule *rule) {
 
 static int64_t sum_of_inputs(call op, const ss_flop_rule *rule) {
     int64_t terms = 0;
-    SS_EACH(i, op_of(op)->inputs) terms += op.producers->profile->edges.items[i].slot != SS_CONTROL_SLOT;
+    SS_EACH(i, op->inputs) terms += op->profile->edges.items[i].slot != SS_CONTROL_SLOT;
     return terms ? ss_multiply(per_output(op, rule), terms - 1) : SS_UNKNOWN;
 }
 
@@ -70,11 +62,6 @@ static int64_t inner_size(ss_shape operand, int64_t outer) {
     return last_two[0] == outer ? last_two[1] : last_two[1] == outer ? last_two[0] : SS_UNKNOWN;
 }
 
-static uint32_t runs_of_input(call op, uint32_t index) {
-    const uint32_t producer = ss_producer_of(op.producers, op.execution, index);
-    return producer == SS_NONE ? SS_NONE : ss_run_count(op.producers, producer);
-}
-
 static int64_t matrix_product(call op, const ss_flop_rule *rule) {
     const ss_shape result = output(op, 0);
     if (ss_shape_elements(result) == 0) return 0;
@@ -82,8 +69,8 @@ static int64_t matrix_product(call op, const ss_flop_rule *rule) {
     const int64_t left = inner_size(input(op, 0), result.dims[result.rank - 2]);
     const int64_t right = inner_size(input(op, 1), result.dims[result.rank - 1]);
     /* In a loop, they differ if one was paired with the wrong iteration, which cannot happen to a weight. */
-    const bool trust_right =
-        left == SS_UNKNOWN || (right != SS_UNKNOWN && right != left && runs_of_input(op, 1) < runs_of_input(op, 0));
+    const bool trust_right = left == SS_UNKNOWN || (right != SS_UNKNOWN && right != left && op->trusts_right &&
+                                                    op->trusts_right(op->context));
     return ss_multiply(per_output(op, rule), trust_right ? right : left);
 }
 
@@ -104,7 +91,7 @@ static int64_t filter_gradient(call op, const ss_flop_rule *rule) {
     return multiply_adds(input(op, 2), output(op, 0), rule);
 }
 
-static int64_t window_of(call op) { return op_of(op)->attributes.window ? op_of(op)->attributes.window : SS_UNKNOWN; }
+static int64_t window_of(call op) { return op->attributes->window ? op->attributes->window : SS_UNKNOWN; }
 static int64_t pooling(call op, const ss_flop_rule *rule) { return ss_multiply(per_output(op, rule), window_of(op)); }
 static int64_t pooling_gradient(call op, const ss_flop_rule *rule) {
     return ss_multiply(per_input(op, rule), window_of(op));
@@ -116,7 +103,7 @@ static int64_t max_pooling_gradient(call op, const ss_flop_rule *rule) {
 
 /* Each absorbed op takes one operation per element, and a batch norm two. Every fusion has at least a bias. */
 static int64_t with_absorbed(call op, int64_t core) {
-    const ss_bytes absorbed = ss_bytes_at(op.producers->profile, op_of(op)->attributes.fused_ops);
+    const ss_bytes absorbed = ss_bytes_at(op->profile, op->attributes->fused_ops);
     int64_t per_element = 1 + ss_contains(absorbed, "BatchNorm") - ss_contains(absorbed, "Squeeze");
     for (size_t i = 0; i < absorbed.size; i++) per_element += absorbed.data[i] == ',';
     const int64_t extra = ss_multiply(ss_shape_elements(output(op, 0)), per_element);
@@ -198,14 +185,42 @@ static const ss_flop_rule rules[] = {
 
 const ss_flop_rule *ss_flop_rule_for(ss_bytes type) {
     if (ss_starts_with(type, "_Mkl")) type = ss_after(type, strlen("_Mkl"));
-    for (size_t i = 0; type.size > 0 && i < SS_COUNT(rules); i++) {
-        for (const char *word = rules[i].types + 1; *word; word = strchr(word, ' ') + 1) {
-            if (ss_same((ss_bytes){word, strcspn(word, " ")}, type)) return &rules[i];
-        }
+    for (size_t i = 0; i < SS_COUNT(rules); i++) {
+        if (ss_lists_word(rules[i].types, type)) return &rules[i];
     }
     return NULL;
 }
 
+int64_t ss_apply_flop_rule(const ss_flop_rule *rule, const ss_flop_site *site) {
+    return rule ? rule->count(site, rule) : SS_UNKNOWN;
+}
+
+typedef struct {
+    const ss_producers *producers;
+    uint32_t execution;
+} traced;
+
+static ss_shape traced_input_shape(const void *context, uint32_t index) {
+    const traced *run = context;
+    return ss_input_shape(run->producers, run->execution, index);
+}
+
+static bool right_ran_less_often(const void *context) {
+    const traced *run = context;
+    return ss_run_count(run->producers, ss_producer_of(run->producers, run->execution, 1)) <
+           ss_run_count(run->producers, ss_producer_of(run->producers, run->execution, 0));
+}
+
 int64_t ss_count_flops(const ss_flop_rule *rule, const ss_producers *producers, uint32_t execution) {
-    return rule ? rule->count((call){producers, execution}, rule) : SS_UNKNOWN;
+    if (!rule || rule->count == none) return rule ? 0 : SS_UNKNOWN;
+    const ss_profile *profile = producers->profile;
+    const ss_outputs outputs = profile->executions.items[execution].outputs;
+    const ss_flop_site site = {.profile = profile,
+                               .attributes = &ss_op_of(profile, execution)->attributes,
+                               .inputs = ss_op_of(profile, execution)->inputs,
+                               .outputs = {ss_output_shape(profile, outputs, 0), ss_output_shape(profile, outputs, 1)},
+                               .context = &(traced){producers, execution},
+                               .input_shape = traced_input_shape,
+                               .trusts_right = right_ran_less_often};
+    return ss_apply_flop_rule(rule, &site);
 }

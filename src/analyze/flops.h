@@ -6,8 +6,21 @@
 
 typedef struct ss_flop_rule ss_flop_rule;
 
+/* An op, with the shapes that it has in one run. */
+typedef struct {
+    const ss_profile *profile;
+    const ss_attributes *attributes;
+    ss_range inputs;
+    ss_shape outputs[2];
+    const void *context;
+    ss_shape (*input_shape)(const void *context, uint32_t input);
+    bool (*trusts_right)(const void *context); /* Where a product's operands disagree. May be NULL. */
+} ss_flop_site;
+
+/* SS_UNKNOWN if there is no rule, or a shape or attribute that it needs is missing. */
+int64_t ss_apply_flop_rule(const ss_flop_rule *rule, const ss_flop_site *site);
 /* NULL if there is no formula for this type. */
 const ss_flop_rule *ss_flop_rule_for(ss_bytes type);
-/* SS_UNKNOWN if there is no rule, or a shape or attribute that it needs is missing. `producers` is in its step. */
+/* The same for an execution. `producers` is in its step. */
 int64_t ss_count_flops(const ss_flop_rule *rule, const ss_producers *producers, uint32_t execution);
 ss_shape ss_input_shape(const ss_producers *producers, uint32_t execution, uint32_t input);

@@ -3,8 +3,16 @@
 
 #include "analyze/selection.h"
 
+#define SS_NO_KERNELS_NOTE                                                                                    \
+    "Ops ran on a GPU, but its kernels were not traced, most likely because CUPTI did not load. GPU time is " \
+    "unknown, and those ops' times are only launch times. Put CUDA's extras/CUPTI/lib64 on LD_LIBRARY_PATH, " \
+    "and trace with FULL_TRACE."
+
 bool ss_list_steps(const ss_selection *selection, ss_result *result);
 bool ss_list_calls(const ss_selection *selection, ss_result *result);
+bool ss_list_kernels(const ss_selection *selection, ss_result *result);
+/* Copies to, from and between GPUs, and transfers between tasks. */
+bool ss_list_transfers(const ss_selection *selection, ss_result *result);
 /* The files, what was skipped in them, and the files that were passed over. */
 bool ss_list_inputs(const ss_profile *profile, ss_result *result);
 /* The devices, runs, kinds and processes. */

@@ -21,17 +21,19 @@ static ss_bytes scope_of(ss_bytes name, int64_t depth) {
     return end ? ss_head(name, end) : ss_bytes_of("(no scope)");
 }
 
-static void write_group_name(ss_text *out, const ss_profile *profile, const ss_op *op, ss_grouping_options options) {
+void ss_write_group_name(ss_text *out, const ss_profile *profile, const ss_op *op, ss_grouping_options options) {
     switch (options.by) {
         case SS_BY_TYPE: ss_text_add(out, ss_bytes_at(profile, op->type)); break;
         case SS_BY_NAME: ss_text_add(out, ss_bytes_at(profile, op->name)); break;
         case SS_BY_SCOPE:
             ss_text_add(out, scope_of(ss_bytes_at(profile, op->name), ss_max(options.scope_depth, 1)));
             break;
-        case SS_BY_DEVICE: ss_text_add(out, ss_bytes_at(profile, profile->devices.items[op->device].name)); break;
+        case SS_BY_DEVICE:
+            if (op->device != SS_NONE) ss_text_add(out, ss_bytes_at(profile, profile->devices.items[op->device].name));
+            break;
         default:
             if (op->frame != SS_NONE) ss_frame_write(out, profile, op->frame);
-            if (op->in_function) ss_text_put(out, "(inside functions)");
+            if (op->frame == SS_NONE && op->in_function) ss_text_put(out, "(inside functions)");
             break;
     }
     if (out->size == 0) ss_text_format(out, "(no %s)", ss_grouping_name(options.by));
@@ -45,7 +47,7 @@ bool ss_group_ops(ss_op_groups *groups, const ss_profile *profile, const ss_op_t
     for (uint32_t i = 0; ok && i < profile->ops.count; i++) {
         if (totals[i].amounts.executions == 0) continue;
         name.size = 0;
-        write_group_name(&name, profile, &profile->ops.items[i], options);
+        ss_write_group_name(&name, profile, &profile->ops.items[i], options);
         uint32_t id = 0;
         ok = !name.failed && ss_pool_add(&groups->names, ss_text_bytes(&name), &id);
         groups->of_op[i] = id - 1;

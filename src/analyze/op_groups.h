@@ -17,6 +17,8 @@ typedef struct {
 } ss_op_groups;
 
 const char *ss_grouping_name(ss_grouping by);
+/* `out` must be empty. */
+void ss_write_group_name(ss_text *out, const ss_profile *profile, const ss_op *op, ss_grouping_options options);
 /* Free the groups even on failure. */
 bool ss_group_ops(ss_op_groups *groups, const ss_profile *profile, const ss_op_total *totals,
                   ss_grouping_options options);

@@ -1,9 +1,9 @@
 /* What the figures about ops lack, and how to get it. */
 #include "analyze/flops.h"
+#include "analyze/lists.h"
 #include "analyze/ops.h"
 #include "base/sort.h"
 #include "base/units.h"
-#include "model/op.h"
 
 enum { MOST_TYPES_NAMED = 3 };
 
@@ -56,27 +56,6 @@ void ss_note_lines(const ss_selection *selection, const ss_op_total *totals, ss_
                 "its tfprof_log with the trace.");
 }
 
-static void note_function_calls(const ss_profile *profile, const ss_op_total *totals, int64_t all_ns,
-                                ss_result *result) {
-    int64_t calls_ns = 0;
-    for (uint32_t i = 0; i < profile->ops.count; i++) {
-        const ss_op *op = &profile->ops.items[i];
-        if (op->only_waits && ss_type_is_call(ss_bytes_at(profile, op->type)))
-            calls_ns = ss_add(calls_ns, totals[i].amounts.total_ns);
-    }
-    if (calls_ns == 0) return;
-    ss_result_note(
-        result,
-        "%s of op time is function calls waiting for the ops inside them, which are listed too, so that time "
-        "appears twice. Concurrency counts it once.",
-        ss_share_phrase(ss_share_of(calls_ns, all_ns)).text);
-}
-
 void ss_note_op_times(const ss_selection *selection, const ss_op_total *totals, ss_result *result) {
-    const ss_amounts all = ss_all_amounts(selection->profile, totals);
-    note_function_calls(selection->profile, totals, all.total_ns, result);
-    if (!all.lacks_kernels) return;
-    ss_result_note(result,
-                   "Ops ran on a GPU, but its kernels were not traced, so GPU time is unknown and their times are only "
-                   "launch times. Put CUDA's extras/CUPTI/lib64 on LD_LIBRARY_PATH, and trace with FULL_TRACE.");
+    if (ss_all_amounts(selection->profile, totals).lacks_kernels) ss_result_note(result, "%s", SS_NO_KERNELS_NOTE);
 }

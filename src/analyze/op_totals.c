@@ -40,15 +40,16 @@ static void add_execution(summation *state, const ss_step *step, uint32_t index)
     const ss_profile *profile = state->selection->profile;
     const ss_execution *execution = &profile->executions.items[index];
     const ss_op *op = &profile->ops.items[execution->op];
-    const int64_t total_ns = ss_total_ns(execution);
+    const int64_t total_ns = ss_total_ns(profile, index);
+    const int64_t self_ns = ss_self_ns(profile, index);
     const int64_t flops = ss_count_flops(state->rules[execution->op], &state->producers, index);
     const bool lacks_kernels = step->lacks_kernels && profile->devices.items[op->device].kind == SS_GPU;
     const ss_amounts amounts = {
         .executions = 1,
         .total_ns = total_ns,
-        .cpu_ns = execution->duration_ns,
+        .cpu_ns = self_ns,
         .gpu_ns = ss_max(execution->gpu_ns, 0),
-        .wait_ns = op->only_waits ? execution->duration_ns : 0,
+        .wait_ns = op->only_waits ? self_ns : 0,
         .flops = ss_max(flops, 0),
         .counted_ns = flops != SS_UNKNOWN ? total_ns : 0,
         .arithmetic_ns = flops > 0 ? total_ns : 0,

@@ -28,9 +28,10 @@ typedef struct {
 ss_op_total *ss_sum_ops(const ss_selection *selection);
 void ss_amounts_add(ss_amounts *sum, const ss_amounts *more);
 
-/* Kernel time for an op with kernels, and its own duration otherwise. */
-static inline int64_t ss_total_ns(const ss_execution *execution) {
-    return execution->gpu_ns == SS_UNKNOWN ? execution->duration_ns : execution->gpu_ns;
+/* Kernel time for an op with kernels, and its self time otherwise. */
+static inline int64_t ss_total_ns(const ss_profile *profile, uint32_t execution) {
+    const int64_t gpu_ns = profile->executions.items[execution].gpu_ns;
+    return gpu_ns == SS_UNKNOWN ? ss_self_ns(profile, execution) : gpu_ns;
 }
 
 /* A kernel that no recorded execution launched. It stands in for one. */

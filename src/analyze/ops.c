@@ -16,6 +16,7 @@ static const ss_column columns[] = {
     COLUMN(median_ns, SS_TYPE_DURATION, SS_SHOWN, "Median", "Median time of one execution"),
     COLUMN(p95_ns, SS_TYPE_DURATION, SS_SHOWN, "p95", "95th percentile of the same"),
     COLUMN(flops, SS_TYPE_FLOPS, SS_IF_ROOM, "FLOPs", "Floating-point operations in all the selected steps"),
+    COLUMN(parameters, SS_TYPE_COUNT, SS_SHOWN, "Parameters", "Trainable parameters; only for a model with no trace"),
     COLUMN(flops_per_second, SS_TYPE_FLOP_RATE, SS_IF_ROOM, "FLOP/s",
            "flops over the time of the executions that did them"),
     COLUMN(flops_coverage, SS_TYPE_SHARE, SS_HIDDEN, "Covered", "The share of total_ns whose FLOPs are known"),
@@ -59,7 +60,7 @@ static bool gather_durations(analysis *state) {
         SS_EACH(i, ss_selected_step(selection, s)->executions) {
             const ss_execution *execution = &profile->executions.items[i];
             if (ss_selects_execution(selection, i))
-                state->durations[end[state->groups.of_op[execution->op]]++] = ss_total_ns(execution);
+                state->durations[end[state->groups.of_op[execution->op]]++] = ss_total_ns(profile, i);
         }
         SS_EACH(i, ss_selected_step(selection, s)->activities) {
             const ss_activity *kernel = &profile->activities.items[i];
@@ -118,7 +119,8 @@ static ss_ops_row make_row(const analysis *state, uint32_t group, int64_t all_ns
         .cpu_ns = amounts->cpu_ns,
         .gpu_ns = amounts->lacks_kernels ? SS_UNKNOWN : amounts->gpu_ns,
         .wait_ns = amounts->wait_ns,
-        .per_step_ns = ss_add(amounts->total_ns, state->selection->steps.count / 2) / state->selection->steps.count,
+        .per_step_ns = ss_per_step(state->selection, amounts->total_ns),
+        .parameters = SS_UNKNOWN,
         .share = all_ns ? ss_share_of(amounts->total_ns, all_ns) : 0,
         .flops = amounts->any_counted ? amounts->flops : SS_UNKNOWN,
         .flops_per_second = has_rate ? ss_share_of(amounts->flops, amounts->arithmetic_ns) * 1e9 : NAN,
@@ -144,7 +146,8 @@ static bool prepare(analysis *state, ss_grouping_options options) {
     return gather_durations(state);
 }
 
-static void arrange_for_text(ss_table *table, ss_grouping by, const ss_amounts *all) {
+ss_table *ss_add_ops_table(ss_result *result, ss_grouping by) {
+    ss_table *table = ss_result_add_table(result, &schema);
     static const char *const headings[] = {[SS_BY_TYPE] = "Type",
                                            [SS_BY_NAME] = "Node",
                                            [SS_BY_SCOPE] = "Scope",
@@ -162,6 +165,10 @@ static void arrange_for_text(ss_table *table, ss_grouping by, const ss_amounts *
         ss_table_show(table, "line", SS_HIDDEN, NULL);
         ss_table_show(table, "code", SS_IF_ROOM, NULL);
     }
+    return table;
+}
+
+static void show_what_is_there(ss_table *table, const ss_amounts *all) {
     if (all->gpu_ns) {
         ss_table_show(table, "cpu_ns", SS_IF_ROOM, NULL);
         ss_table_show(table, "gpu_ns", SS_IF_ROOM, NULL);
@@ -173,8 +180,8 @@ ss_table *ss_analyze_ops(const ss_selection *selection, const ss_op_total *total
                          ss_result *result) {
     analysis state = {.selection = selection, .totals = totals};
     const ss_amounts all = ss_all_amounts(selection->profile, totals);
-    ss_table *table = ss_result_add_table(result, &schema);
-    arrange_for_text(table, options.by, &all);
+    ss_table *table = ss_add_ops_table(result, options.by);
+    show_what_is_there(table, &all);
     bool ok = prepare(&state, options);
     for (uint32_t group = 0; ok && group < state.groups.count; group++) {
         const ss_ops_row row = make_row(&state, group, all.total_ns, result);

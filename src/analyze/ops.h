@@ -5,13 +5,15 @@
 
 typedef struct {
     const char *name, *type, *line, *code, *shapes;
-    int64_t executions, total_ns, cpu_ns, gpu_ns, wait_ns, per_step_ns, median_ns, p95_ns, flops;
+    int64_t executions, total_ns, cpu_ns, gpu_ns, wait_ns, per_step_ns, median_ns, p95_ns, flops, parameters;
     double share, flops_per_second, flops_coverage;
 } ss_ops_row;
 
 /* Adds a table of `ss_ops_row`, slowest first. NULL when memory runs out. */
 ss_table *ss_analyze_ops(const ss_selection *selection, const ss_op_total *totals, ss_grouping_options options,
                          ss_result *result);
+/* The same table, empty. */
+ss_table *ss_add_ops_table(ss_result *result, ss_grouping by);
 /* The amounts of all ops together. */
 ss_amounts ss_all_amounts(const ss_profile *profile, const ss_op_total *totals);
 

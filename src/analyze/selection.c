@@ -49,7 +49,7 @@ static bool select_devices(ss_selection *selection, const char *source, ss_error
 }
 
 static bool check_steps(const ss_profile *profile, const ss_filter *filter, ss_error *err) {
-    const int64_t count = profile->steps.count;
+    const int64_t count = profile->step_count;
     const int64_t highest = filter->last_step == INT64_MAX ? filter->first_step : filter->last_step;
     if (highest < count) return true;
     if (count == 0)
@@ -69,8 +69,10 @@ static bool collect_steps(ss_selection *selection, const ss_filter *filter, bool
     for (uint32_t i = 0; i < profile->steps.count; i++) {
         const ss_step *step = &profile->steps.items[i];
         const bool wanted = (!filter->has_steps || (i >= filter->first_step && i <= filter->last_step)) &&
-                            (!selection->filters_kind || step->kind == selection->kind) && (with_cold || !step->cold);
+                            (!selection->filters_kind || step->kind == selection->kind) && (with_cold || !step->cold) &&
+                            (!step->outside || (with_cold && !filter->has_steps && !selection->filters_kind));
         if (wanted && !SS_PUSH(selection->steps, i)) return false;
+        selection->step_count += wanted && !step->outside;
     }
     return true;
 }
@@ -114,8 +116,13 @@ static void note_left_out(const ss_selection *selection, ss_result *result) {
     const ss_kind *kind = &profile->kinds.items[selection->kind];
     ss_text parts = {0};
     ss_text names = {0};
-    const int64_t cold = kind->step_count - selection->steps.count;
+    const int64_t cold = kind->step_count - selection->step_count;
     if (cold) ss_text_list(&parts, ss_plural_phrase(cold, "cold step").text);
+    int64_t outside = 0;
+    for (uint32_t i = profile->step_count; i < profile->steps.count; i++)
+        outside += profile->steps.items[i].executions.count;
+    if (outside)
+        ss_text_list(&parts, ss_result_format(result, "%s outside any step", ss_plural_phrase(outside, "op").text));
     const int64_t others = list_other_kinds(selection, true, &names);
     if (others)
         ss_text_list(&parts, ss_result_format(result, "%s of other kinds (%s)", ss_plural_phrase(others, "step").text,
@@ -155,10 +162,15 @@ static void note_no_steps(const ss_selection *selection, ss_result *result) {
                        "No call of '%s' was traced (it ran %s). The first two calls of a kind are not, by default: "
                        "run it for longer, or record with --skip 0.",
                        ss_text_at(profile, kind->name), ss_plural_phrase(kind->call_count, "time").text);
+    } else if (profile->model.graph != SS_NONE) {
+        ss_result_note(result, "This is a model with no trace, so times are unknown. `stepscope record -- python "
+                               "YOUR_PROGRAM` measures them.");
+    } else if (profile->runs.count == 0 && profile->nodes.count > 0) {
+        ss_result_note(result, "An op log has only source lines. Pass it with a trace, or with the model's graph.");
     } else if (profile->runs.count == 0) {
-        ss_result_note(result,
-                       "The input has no traced steps. Record some with `stepscope record -- python YOUR_PROGRAM`, or "
-                       "pass both RunOptions(trace_level=FULL_TRACE) and a RunMetadata to Session.run.");
+        ss_result_note(result, "The input has no traced steps: TensorFlow collected nothing. Record some with "
+                               "`stepscope record -- python YOUR_PROGRAM`, or pass both "
+                               "RunOptions(trace_level=FULL_TRACE) and a RunMetadata to Session.run.");
     }
 }
 
@@ -199,8 +211,7 @@ bool ss_selects_call(const ss_selection *selection, const ss_call *call) {
 
 bool ss_selects_activity(const ss_selection *selection, const ss_activity *activity) {
     const ss_profile *profile = selection->profile;
-    const uint32_t device = activity->op != SS_NONE ? profile->ops.items[activity->op].device
-                                                    : profile->tracks.items[activity->track].device;
+    const uint32_t device = ss_device_of_activity(profile, activity);
     return activity->role != SS_ACTIVITY_MIRROR &&
            selection->devices[device == SS_NONE ? profile->devices.count : device];
 }

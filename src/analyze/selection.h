@@ -18,6 +18,7 @@ typedef enum { SS_AGGREGATE, SS_LIST } ss_coverage;
 typedef struct {
     const ss_profile *profile;
     ss_indices steps;
+    uint32_t step_count;    /* Of those, the real ones. What lies outside any step follows them. */
     uint32_t kind;          /* The kind that was asked for or that all the steps share; else SS_NONE. */
     bool filters_kind;      /* Calls of other kinds are left out. */
     int64_t from_ns, to_ns; /* So are calls that start outside these times. */
@@ -38,6 +39,10 @@ static inline bool ss_selects_execution(const ss_selection *selection, uint32_t 
 
 static inline const ss_step *ss_selected_step(const ss_selection *selection, uint32_t position) {
     return &selection->profile->steps.items[selection->steps.items[position]];
+}
+
+static inline int64_t ss_per_step(const ss_selection *selection, int64_t total) {
+    return selection->step_count ? ss_add(total, selection->step_count / 2) / selection->step_count : SS_UNKNOWN;
 }
 
 /* The frame as "path/file.py:42", kept in `result`; NULL for SS_NONE. */

@@ -14,7 +14,7 @@ static const ss_column columns[] = {
     COLUMN(cold, SS_TYPE_FLAG, SS_SHOWN, "Cold", "Whether it was a first call, with one-off work"),
     COLUMN(start_ns, SS_TYPE_INSTANT, SS_SHOWN, "Start", "Start of its first op"),
     COLUMN(span_ns, SS_TYPE_DURATION, SS_SHOWN, "Span", "First start to last end"),
-    COLUMN(wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Wall", "The call as the program saw it; only in recordings"),
+    COLUMN(wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Wall", "The call as the program saw it, where that is recorded"),
     COLUMN(executions, SS_TYPE_COUNT, SS_SHOWN, "Executions", "Runs of ops, each loop iteration counted"),
     COLUMN(process, SS_TYPE_TEXT, SS_HIDDEN, "Process", "The recorded process"),
     COLUMN(path, SS_TYPE_TEXT, SS_HIDDEN, "File", "The file that it came from"),
@@ -32,7 +32,7 @@ static step_row make_row(const ss_selection *selection, uint32_t position) {
         .cold = step->cold,
         .start_ns = step->start_ns,
         .span_ns = step->span_ns,
-        .wall_ns = call ? call->wall_ns : SS_UNKNOWN,
+        .wall_ns = step->wall_ns,
         .process = call ? ss_text_at(profile, profile->processes.items[call->process].name) : NULL,
         .path = ss_text_at(profile, profile->sources.items[step->source].path),
     };
@@ -44,7 +44,7 @@ bool ss_list_steps(const ss_selection *selection, ss_result *result) {
     ss_table *table = ss_result_add_table(result, &schema);
     if (selection->profile->processes.count > 1) ss_table_show(table, "process", SS_IF_ROOM, NULL);
     if (selection->profile->runs.count > 1) ss_table_show(table, "path", SS_IF_ROOM, NULL);
-    for (uint32_t i = 0; i < selection->steps.count; i++) {
+    for (uint32_t i = 0; i < selection->step_count; i++) {
         const step_row row = make_row(selection, i);
         if (!ss_table_add(table, &row)) return false;
     }

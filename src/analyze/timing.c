@@ -48,23 +48,27 @@ static bool spread_of_calls(const ss_selection *selection, uint32_t kind, measur
     return ok;
 }
 
-static bool spread_of_spans(const ss_selection *selection, ss_spread *spread) {
+static bool spread_of_steps(const ss_selection *selection, bool of_walls, ss_spread *spread) {
     ss_keyed_vector samples = {0};
     bool ok = true;
-    for (uint32_t i = 0; ok && i < selection->steps.count; i++)
-        ok = SS_PUSH(samples, (ss_keyed){ss_selected_step(selection, i)->span_ns, 1});
+    for (uint32_t i = 0; ok && i < selection->step_count; i++) {
+        const ss_step *step = ss_selected_step(selection, i);
+        const int64_t value = of_walls ? step->wall_ns : step->span_ns;
+        ok = value == SS_UNKNOWN || SS_PUSH(samples, (ss_keyed){value, 1});
+    }
     ok = ok && ss_spread_of(&samples, spread);
     free(samples.items);
     return ok;
 }
 
 bool ss_measure_timing(const ss_selection *selection, uint32_t kind, ss_timing *timing) {
-    if (!spread_of_spans(selection, &timing->span) ||
+    if (!spread_of_steps(selection, false, &timing->span) ||
         !spread_of_calls(selection, kind, CLEAN_PERIOD, &timing->period) ||
         !spread_of_calls(selection, kind, UNTRACED_WALL, &timing->untraced_wall) ||
         !spread_of_calls(selection, kind, TRACED_WALL, &timing->traced_wall)) {
         return false;
     }
+    if (selection->profile->calls.count == 0) return spread_of_steps(selection, true, &timing->traced_wall);
     const bool has_clean_period = timing->period.count > 0;
     if (!has_clean_period && !spread_of_calls(selection, kind, ANY_PERIOD, &timing->period)) return false;
     timing->period_includes_tracing = !has_clean_period && timing->period.count > 0;

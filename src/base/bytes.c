@@ -31,6 +31,13 @@ bool ss_is_any(ss_bytes bytes, const char *const *texts) { return any(ss_is, byt
 bool ss_starts_with_any(ss_bytes bytes, const char *const *prefixes) { return any(ss_starts_with, bytes, prefixes); }
 bool ss_contains_any(ss_bytes bytes, const char *const *needles) { return any(ss_contains, bytes, needles); }
 
+bool ss_lists_word(const char *words, ss_bytes word) {
+    for (const char *at = words + 1; *at; at = strchr(at, ' ') + 1) {
+        if (ss_same((ss_bytes){at, strcspn(at, " ")}, word)) return true;
+    }
+    return false;
+}
+
 bool ss_parse_count(ss_bytes digits, int64_t *value) {
     int64_t total = 0;
     for (size_t i = 0; i < digits.size; i++) {
@@ -41,6 +48,19 @@ bool ss_parse_count(ss_bytes digits, int64_t *value) {
     }
     if (digits.size > 0) *value = total;
     return digits.size > 0;
+}
+
+bool ss_parse_integer(ss_bytes text, int64_t *value) {
+    const bool negative = ss_starts_with(text, "-");
+    uint64_t total = 0;
+    for (size_t i = negative; i < text.size; i++) {
+        if (!ss_is_digit(text.data[i]) || __builtin_mul_overflow(total, 10U, &total) ||
+            __builtin_add_overflow(total, (unsigned)(text.data[i] - '0'), &total)) {
+            return false;
+        }
+    }
+    if (text.size > negative) *value = (int64_t)(negative ? 0 - total : total);
+    return text.size > negative;
 }
 
 ss_bytes ss_leading_digits(ss_bytes bytes) {

@@ -59,8 +59,13 @@ bool ss_is_any(ss_bytes bytes, const char *const *texts);
 bool ss_starts_with_any(ss_bytes bytes, const char *const *prefixes);
 bool ss_contains_any(ss_bytes bytes, const char *const *needles);
 
+/* `words` has a space before and after each. */
+bool ss_lists_word(const char *words, ss_bytes word);
+
 /* Reads a whole, unsigned decimal number. False for anything else, or one that does not fit. */
 bool ss_parse_count(ss_bytes digits, int64_t *value);
+/* The same with an optional minus sign. Numbers up to 2^64 wrap, as ids that are written unsigned do. */
+bool ss_parse_integer(ss_bytes text, int64_t *value);
 /* The digits at the start of `bytes`. */
 ss_bytes ss_leading_digits(ss_bytes bytes);
 /* `bytes` less a final `separator` and digits: "add_12" and "_" give "add". Unchanged if it ends otherwise. */

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/utf16.h"
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -18,7 +20,22 @@ enum {
 
 static bool is_gzip(ss_bytes bytes) { return ss_starts_with(bytes, "\x1f\x8b"); }
 
-static bool inflate_up_to(ss_input *input, size_t limit) {
+typedef struct {
+    bool (*consume)(void *context, ss_bytes piece, double share_done);
+    void *context;
+} consumer;
+
+static void release_stored(ss_input *input, size_t offset) {
+    if (!input->mapped) return;
+    offset -= offset % (size_t)sysconf(_SC_PAGESIZE);
+    if (offset > input->released) {
+        madvise((char *)input->stored.data + input->released, offset - input->released, MADV_DONTNEED);
+    }
+    input->released = offset;
+}
+
+/* With a consumer, each piece goes to it and is not kept. */
+static bool inflate_up_to(ss_input *input, size_t limit, const consumer *sink) {
     z_stream stream = {0};
     if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK) return false;
     ss_text *out = &input->unpacked;
@@ -35,6 +52,11 @@ static bool inflate_up_to(ss_input *input, size_t limit) {
         out->size += CHUNK_BYTES - stream.avail_out;
         rest = ss_after(rest, offered - stream.avail_in);
         if (status == Z_STREAM_END && is_gzip(rest)) status = inflateReset(&stream);
+        release_stored(input, input->stored.size - rest.size);
+        if (!sink) continue;
+        if (!sink->consume(sink->context, ss_text_bytes(out), 1 - (double)rest.size / (double)input->stored.size))
+            break;
+        out->size = 0;
     }
     inflateEnd(&stream);
     input->gzip_cut_off = status == Z_BUF_ERROR;
@@ -44,10 +66,19 @@ static bool inflate_up_to(ss_input *input, size_t limit) {
     return !out->failed && status != Z_MEM_ERROR;
 }
 
+static bool decode_text(ss_input *input) {
+    input->transcoded = ss_is_utf16(input->data);
+    if (!input->transcoded) return true;
+    input->utf8.size = 0;
+    ss_utf16_to_utf8(&input->utf8, input->data);
+    input->data = ss_text_bytes(&input->utf8);
+    return !input->utf8.failed;
+}
+
 static bool preview(ss_input *input) {
     input->data = input->stored;
     input->gzipped = is_gzip(input->stored);
-    return !input->gzipped || inflate_up_to(input, PREVIEW_BYTES);
+    return (!input->gzipped || inflate_up_to(input, PREVIEW_BYTES, NULL)) && decode_text(input);
 }
 
 /* On failure, errno says why. */
@@ -74,7 +105,7 @@ static bool load(ss_input *input, int file) {
 
 bool ss_input_open(ss_input *input, const char *path, ss_error *err) {
     *input = (ss_input){.data = SS_NO_BYTES, .stored = SS_NO_BYTES};
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    const int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     const bool loaded = file >= 0 && load(input, file);
     const int cause = errno;
     if (file >= 0) close(file);
@@ -88,21 +119,30 @@ bool ss_input_borrow(ss_input *input, ss_bytes contents) {
 }
 
 bool ss_input_unpack(ss_input *input) {
-    return !input->gzipped || input->data.size < PREVIEW_BYTES || inflate_up_to(input, SIZE_MAX);
+    return !input->gzipped || input->unpacked.size < PREVIEW_BYTES ||
+           (inflate_up_to(input, SIZE_MAX, NULL) && decode_text(input));
+}
+
+bool ss_input_stream(ss_input *input, bool (*consume)(void *context, ss_bytes piece, double share_done),
+                     void *context) {
+    if (input->gzipped && !input->transcoded) return inflate_up_to(input, SIZE_MAX, &(consumer){consume, context});
+    if (!ss_input_unpack(input)) return false;
+    for (size_t offset = 0; offset < input->data.size; offset += CHUNK_BYTES) {
+        const ss_bytes piece = ss_head(ss_after(input->data, offset), CHUNK_BYTES);
+        if (!consume(context, piece, (double)(offset + piece.size) / (double)input->data.size)) break;
+        ss_input_release(input, offset);
+    }
+    return true;
 }
 
 void ss_input_release(ss_input *input, size_t offset) {
-    if (!input->mapped || input->gzipped) return;
-    offset -= offset % (size_t)sysconf(_SC_PAGESIZE);
-    if (offset > input->released) {
-        madvise((char *)input->stored.data + input->released, offset - input->released, MADV_DONTNEED);
-    }
-    input->released = offset;
+    if (input->data.data == input->stored.data) release_stored(input, offset);
 }
 
 void ss_input_close(ss_input *input) {
     if (input->mapped) munmap((void *)input->stored.data, input->stored.size);
     ss_text_free(&input->copy);
     ss_text_free(&input->unpacked);
+    ss_text_free(&input->utf8);
     *input = (ss_input){0};
 }

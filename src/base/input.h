@@ -1,4 +1,4 @@
-/* The contents of a file or a pipe, unpacked if they are gzipped. */
+/* The contents of a file or a pipe, unpacked if they are gzipped, and as UTF-8 if they are UTF-16. */
 #pragma once
 
 #include "base/error.h"
@@ -19,14 +19,18 @@ typedef struct {
 
     bool mapped;
     size_t released;
-    ss_text copy, unpacked;
+    bool transcoded;
+    ss_text copy, unpacked, utf8;
 } ss_input;
 
-/* Both leave only the first part of a gzipped file in `data`: enough to tell its format. Close it even on failure. */
+/* "-" is standard input. Both leave only the first part of a gzipped file in `data`: enough to tell its format. Close
+ * it even on failure. */
 bool ss_input_open(ss_input *input, const char *path, ss_error *err);
 bool ss_input_borrow(ss_input *input, ss_bytes contents);
 /* Makes `data` the whole contents. */
 bool ss_input_unpack(ss_input *input);
+/* Instead of unpacking: hands the contents to `consume` piece by piece, until it returns false. */
+bool ss_input_stream(ss_input *input, bool (*consume)(void *context, ss_bytes piece, double share_done), void *context);
 /* Lets the system drop the pages of `data` before `offset`, to keep resident memory low. They stay readable. */
 void ss_input_release(ss_input *input, size_t offset);
 void ss_input_close(ss_input *input);

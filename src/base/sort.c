@@ -66,3 +66,35 @@ bool ss_sort_rows(void *rows, size_t count, size_t row_size, uint32_t *moved_to)
     free(order);
     return ok;
 }
+
+void ss_scatter_rows(void *rows, size_t count, size_t row_size, uint32_t *moved_to) {
+    for (size_t i = 0; i < count; i++) {
+        while (moved_to[i] != i) {
+            const uint32_t to = moved_to[i];
+            char *here = (char *)rows + i * row_size;
+            char *there = (char *)rows + to * row_size;
+            for (size_t byte = 0; byte < row_size; byte++) {
+                const char held = here[byte];
+                here[byte] = there[byte];
+                there[byte] = held;
+            }
+            moved_to[i] = moved_to[to];
+            moved_to[to] = to;
+        }
+    }
+}
+
+size_t ss_count_up_to(const void *rows, size_t count, size_t row_size, int64_t key) {
+    size_t low = 0;
+    while (low < count) {
+        const size_t middle = low + (count - low) / 2;
+        int64_t found;
+        memcpy(&found, (const char *)rows + middle * row_size, sizeof found);
+        if (found <= key) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low;
+}

@@ -12,5 +12,10 @@ typedef SS_VECTOR(ss_keyed) ss_keyed_vector;
 
 bool ss_sort_keyed(ss_keyed *items, size_t count);
 
+/* How many of such rows, sorted, have a key of at most `key`. */
+size_t ss_count_up_to(const void *rows, size_t count, size_t row_size, int64_t key);
+/* Moves row i to `moved_to[i]`, in place. Uses up `moved_to`. */
+void ss_scatter_rows(void *rows, size_t count, size_t row_size, uint32_t *moved_to);
+
 /* Sorts rows whose first member is their int64_t key. Unless it is NULL, `moved_to[i]` gets where row i went. */
 bool ss_sort_rows(void *rows, size_t count, size_t row_size, uint32_t *moved_to);

@@ -26,6 +26,11 @@ static bool set_positive(const ss_option *option, const char *value, void *field
            (*(int64_t *)field > 0 || ss_fail(err, SS_BAD_USAGE, "%s must be at least 1", option->name));
 }
 
+static bool set_batch_size(const ss_option *option, const char *value, void *field, ss_error *err) {
+    return set_positive(option, value, field, err) &&
+           (*(int64_t *)field <= INT32_MAX || ss_fail(err, SS_BAD_USAGE, "%s %s is too large", option->name, value));
+}
+
 static bool set_top(const ss_option *option, const char *value, void *field, ss_error *err) {
     ss_query *query = field;
     query->has_top = true;
@@ -103,6 +108,8 @@ static const ss_option options[] = {
      FIELD(query.grouping.by)},
     {"--depth", NULL, "N", SS_USES_GROUPING, "With --by scope: how many levels make a scope (default: 1)", set_positive,
      FIELD(query.grouping.scope_depth)},
+    {"--batch-size", NULL, "N", SS_USES_BATCH_SIZE, "For a model with no trace: the size of an open first dimension",
+     set_batch_size, FIELD(query.batch_size)},
     {"--kind", NULL, "NAME", SS_USES_STEPS, "Only this kind of call; `stepscope info` lists them", set_text,
      FIELD(query.filter.kind)},
     {"--step", NULL, "N|A:B", SS_USES_STEPS, "Only this step, or steps A to B inclusive", set_steps,
@@ -117,6 +124,8 @@ static const ss_option options[] = {
     {"--json", NULL, NULL, SS_OPTIONS_INPUT, "Print one JSON object, with every table and the notes", set_flag,
      FIELD(json)},
     {"--csv", NULL, NULL, SS_OPTIONS_INPUT, "Print the first table as CSV", set_flag, FIELD(csv)},
+    {"--format", NULL, "NAME", SS_OPTIONS_INPUT, "Read the named files as this format, whatever they look like",
+     set_text, FIELD(input_format)},
     {"--strict", NULL, NULL, SS_OPTIONS_INPUT, "Fail if any of the input is damaged or does not match", set_flag,
      FIELD(strict)},
     {"--example", NULL, NULL, SS_OPTIONS_INPUT, "Use the built-in recording as the input", set_flag, FIELD(example)},

@@ -4,19 +4,19 @@
 #include "capture/recording.h"
 #include "views/views.h"
 
-/* Groups of options. A command takes whole groups; the first three are those of `ss_view.uses`. */
+/* Groups of options. A command takes whole groups; the first four are those of `ss_view.uses`. */
 enum {
-    SS_OPTIONS_TABLES = 8,
-    SS_OPTIONS_INPUT = 16,
-    SS_OPTIONS_EXPORT = 32,
-    SS_OPTIONS_RECORD = 64,
-    SS_OPTIONS_ALWAYS = 128,
+    SS_OPTIONS_TABLES = 16,
+    SS_OPTIONS_INPUT = 32,
+    SS_OPTIONS_EXPORT = 64,
+    SS_OPTIONS_RECORD = 128,
+    SS_OPTIONS_ALWAYS = 256,
 };
 
 typedef struct {
     ss_query query;
     ss_record_options record;
-    const char *export_format, *output;
+    const char *input_format, *export_format, *output;
     int64_t jobs; /* 0 to choose. */
     bool json, csv, strict, example, help;
     SS_VECTOR(const char *) inputs;

@@ -23,6 +23,7 @@ static bool open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_e
     ss_progress progress = {0};
     const ss_load_options options = {.paths = arguments->inputs.items,
                                      .path_count = arguments->inputs.count,
+                                     .format = arguments->input_format,
                                      .embedded = arguments->example ? ss_example_files : NULL,
                                      .on_progress = ss_progress_draw,
                                      .context = &progress};

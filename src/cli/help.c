@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "render/terminal.h"
 
-enum { PIPED_WIDTH = 100, COMMAND_WIDTH = 8, OPTION_WIDTH = 19 };
+enum { PIPED_WIDTH = 100, COMMAND_WIDTH = 10, OPTION_WIDTH = 19 };
 
 static ss_style help_style(FILE *file) {
     ss_style style = ss_style_of(file);
@@ -34,17 +34,19 @@ void ss_print_overview(FILE *file) {
     const ss_style style = help_style(file);
     ss_text out = {0};
     ss_text_put(&out, "Usage: stepscope COMMAND [OPTIONS] INPUT...\n\n");
-    ss_add_paragraph(
-        &out, style, SS_PLAIN, "",
-        "Shows where a TensorFlow program's time goes. An input is a recording, a TensorBoard log folder, or "
-        "RunMetadata, GraphDef and OpLogProto files, gzipped or not.");
+    ss_add_paragraph(&out, style, SS_PLAIN, "",
+                     "Shows where a TensorFlow program's time goes. An input is a recording, a folder, - for standard "
+                     "input, or a file, gzipped or not: "
+                     "RunMetadata or StepStats (binary, text or JSON), timeline.json, an event file, xplane.pb, "
+                     "trace.json, local.trace, a tfprof profile or op log, "
+                     "a Horovod timeline, a GraphDef, a MetaGraphDef, a SavedModel or a checkpoint's .index.");
     add_heading(&out, style, "Commands");
     ss_command command;
     for (size_t i = 0; ss_command_at(i, &command); i++)
         add_entry(&out, style, COMMAND_WIDTH, command.name, command.summary);
     add_heading(&out, style, "Options");
-    add_entry(&out, style, COMMAND_WIDTH + 2, "-h, --help", "Show this help; after a command, show its options");
-    add_entry(&out, style, COMMAND_WIDTH + 2, "--version", "Show the version");
+    add_entry(&out, style, COMMAND_WIDTH, "-h, --help", "Show this help; after a command, show its options");
+    add_entry(&out, style, COMMAND_WIDTH, "--version", "Show the version");
     finish_with_examples(file, &out, style,
                          "stepscope record -o my-recording -- python train.py\nstepscope ops --by line my-recording\n"
                          "stepscope export --to chrome -o timeline.json my-recording\nstepscope report --example\n");

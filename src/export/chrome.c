@@ -1,8 +1,10 @@
 /* Chrome's trace event format, which Perfetto reads too. docs/commands.md describes what goes where. */
 #include "base/escape.h"
 #include "base/sort.h"
+#include "export/chrome_metadata.h"
 #include "export/exports.h"
 #include "export/lanes.h"
+#include "model/device.h"
 #include "model/frame.h"
 #include "model/shape.h"
 #include "simulate/producers.h"
@@ -49,13 +51,6 @@ static inline void put_microseconds(writer *state, const char *key, int64_t ns) 
     if (rest) ss_text_add(&state->out, (ss_bytes){fraction, sizeof fraction});
 }
 
-static void put_string(ss_text *out, const char *key, ss_bytes value) {
-    ss_text_put(out, key);
-    ss_text_put(out, "\"");
-    ss_escape_json(out, value);
-    ss_text_put(out, "\"");
-}
-
 static bool keep_scratch(writer *state, ss_bytes *kept) {
     *kept = (ss_bytes){ss_arena_copy(&state->arena, ss_text_bytes(&state->scratch)), state->scratch.size};
     state->scratch.size = 0;
@@ -92,26 +87,24 @@ __attribute__((always_inline)) static inline void begin_on_lane(writer *state, c
 static bool prepare_op_text(writer *state, uint32_t id) {
     const ss_profile *profile = state->profile;
     const ss_op *op = &profile->ops.items[id];
-    put_string(&state->scratch, ",\"name\":", ss_bytes_at(profile, op->type));
-    put_string(&state->scratch, ",\"args\":{\"name\":", ss_bytes_at(profile, op->name));
-    put_string(&state->scratch, ",\"op\":", ss_bytes_at(profile, op->type));
-    put_string(&state->scratch,
-               ",\"device\":", ss_base_name(ss_bytes_at(profile, profile->devices.items[op->device].name)));
+    begin(state, "");
+    ss_chrome_write_op(&state->out, profile, id);
+    ss_chrome_write_string(&state->scratch, ",\"name\":", ss_bytes_at(profile, op->type));
+    ss_chrome_write_string(&state->scratch, ",\"args\":{\"name\":", ss_bytes_at(profile, op->name));
+    ss_chrome_write_string(&state->scratch, ",\"op\":", ss_bytes_at(profile, op->type));
+    ss_chrome_write_number(&state->scratch, "id", id);
     ss_text line = {0};
     if (op->frame != SS_NONE) ss_frame_write(&line, profile, op->frame);
-    if (line.size) put_string(&state->scratch, ",\"line\":", ss_text_bytes(&line));
+    if (line.size) ss_chrome_write_string(&state->scratch, ",\"line\":", ss_text_bytes(&line));
     return ss_text_free(&line) && keep_scratch(state, &state->op_text[id]);
 }
 
 static bool prepare_outputs_text(writer *state, ss_outputs outputs) {
-    enum { MOST_SHOWN = 8 };
-    for (int slot = 0; slot <= MOST_SHOWN; slot++) {
-        if (!ss_outputs_have(state->profile, outputs, slot)) continue;
-        ss_text_put(&state->scratch, state->scratch.size ? " " : ",\"outputs\":\"");
-        if (slot == MOST_SHOWN) ss_text_put(&state->scratch, "...");
-        if (slot < MOST_SHOWN) ss_shape_write(&state->scratch, ss_output_shape(state->profile, outputs, slot));
+    if (outputs) {
+        ss_text_put(&state->scratch, ",\"outputs\":\"");
+        ss_outputs_write(&state->scratch, state->profile, outputs);
+        ss_text_put(&state->scratch, "\"");
     }
-    if (state->scratch.size) ss_text_put(&state->scratch, "\"");
     return keep_scratch(state, &state->outputs_text[outputs]);
 }
 
@@ -124,6 +117,10 @@ static bool write_execution(writer *state, const ss_execution *execution, uint32
     put_microseconds(state, ",\"dur\":", execution->duration_ns);
     ss_text_add(&state->out, state->op_text[execution->op]);
     ss_text_add(&state->out, state->outputs_text[execution->outputs]);
+    /* Reading a loop back needs this to pair its iterations as before. */
+    if (execution->queued_ns != SS_NONE &&
+        ss_run_count(&state->producers, (uint32_t)(execution - state->profile->executions.items)) > 1)
+        put_number(state, ",\"queued_ns\":", execution->queued_ns);
     put_number(state, ",\"step\":", step);
     put(state, "}}");
     return true;
@@ -189,9 +186,15 @@ static bool write_activity(writer *state, const ss_step *step, const ss_activity
     if (!ss_lanes_place_activity(&state->lanes, step, activity, &lane) || !prepare_new_lanes(state)) return false;
     begin_on_lane(state, openings[activity->role], lane, activity->start_ns);
     put_microseconds(state, ",\"dur\":", activity->duration_ns);
-    put_string(&state->out, ",\"name\":", ss_bytes_at(state->profile, activity->name));
-    put_string(&state->out, ",\"args\":{\"label\":", ss_bytes_at(state->profile, activity->label));
-    if (activity->size_bytes != SS_UNKNOWN) put_number(state, ",\"size_bytes\":", activity->size_bytes);
+    ss_chrome_write_string(&state->out, ",\"name\":", ss_bytes_at(state->profile, activity->name));
+    ss_chrome_write_string(&state->out, ",\"args\":{\"label\":", ss_bytes_at(state->profile, activity->label));
+    ss_chrome_write_number(&state->out, "size_bytes", activity->size_bytes);
+    if (activity->direction)
+        ss_chrome_write_string(&state->out, ",\"direction\":", ss_bytes_of(ss_direction_text(activity->direction)));
+    const uint32_t device = state->profile->tracks.items[activity->track].device;
+    if (device != SS_NONE)
+        ss_chrome_write_string(&state->out,
+                               ",\"device\":", ss_bytes_at(state->profile, state->profile->devices.items[device].name));
     put_number(state, ",\"step\":", number);
     put(state, "}}");
     if (activity->execution != SS_NONE) write_arrow(state, step, activity->execution, lane, activity->start_ns);
@@ -257,9 +260,16 @@ static bool write_step_marker(writer *state, const ss_step *step, uint32_t numbe
                     group);
         put_microseconds(state, ",\"ts\":", step->start_ns + (end ? step->span_ns : 0));
         put_number(state, ",\"id\":", (int64_t)number + 1);
-        put_string(&state->out, ",\"name\":", ss_bytes_at(profile, profile->kinds.items[step->kind].name));
+        ss_chrome_write_string(&state->out, ",\"name\":",
+                               step->outside ? ss_bytes_of("outside any step")
+                                             : ss_bytes_at(profile, profile->kinds.items[step->kind].name));
         put_number(state, ",\"args\":{\"step\":", number);
-        if (step->label != SS_UNKNOWN) put_number(state, ",\"label\":", step->label);
+        ss_chrome_write_number(&state->out, "label", step->label);
+        ss_chrome_write_number(&state->out, "wall_ns", step->wall_ns);
+        ss_chrome_write_number(&state->out, "kind", step->kind);
+        const uint32_t process = profile->folders.items[step->folder].process;
+        if (process != SS_NONE) ss_chrome_write_number(&state->out, "process", process);
+        if (step->outside) put(state, ",\"outside\":true");
         put(state, step->cold ? ",\"cold\":true}}" : "}}");
     }
     return true;
@@ -277,7 +287,7 @@ static bool write_step(writer *state, uint32_t number) {
 }
 
 static void end_with_name(writer *state) {
-    put_string(&state->out, ",\"args\":{\"name\":", ss_text_bytes(&state->scratch));
+    ss_chrome_write_string(&state->out, ",\"args\":{\"name\":", ss_text_bytes(&state->scratch));
     put(state, "}}");
     state->scratch.size = 0;
 }
@@ -300,6 +310,32 @@ static void write_names(writer *state) {
     }
 }
 
+static void write_each(writer *state, uint32_t count, void (*write)(ss_text *, const ss_profile *, uint32_t)) {
+    for (uint32_t i = 0; i < count; i++) {
+        begin(state, "");
+        write(&state->out, state->profile, i);
+    }
+}
+
+static bool write_program(writer *state) {
+    const ss_profile *profile = state->profile;
+    begin(state, "");
+    ss_chrome_write_header(&state->out, profile);
+    write_each(state, profile->runs.count, ss_chrome_write_run);
+    write_each(state, profile->processes.count, ss_chrome_write_process);
+    write_each(state, profile->kinds.count, ss_chrome_write_kind);
+    uint32_t *step_of_call = ss_steps_by_call(profile);
+    bool ok = step_of_call != NULL;
+    for (uint32_t i = 0; ok && i < profile->calls.count; i++) {
+        if (!ss_selects_call(state->selection, &profile->calls.items[i])) continue;
+        begin(state, "");
+        ss_chrome_write_call(&state->out, &profile->calls.items[i], step_of_call[i]);
+        ok = flush(state, FLUSH_BYTES);
+    }
+    free(step_of_call);
+    return ok;
+}
+
 bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_export_totals *totals) {
     const ss_profile *profile = selection->profile;
     writer state = {.selection = selection,
@@ -314,6 +350,7 @@ bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_expor
     bool ok = ss_producers_open(&state.producers, profile) && state.op_text && state.outputs_text &&
               state.allocator_text && state.live_bytes;
     put(&state, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"generator\":\"stepscope\"},\"traceEvents\":[\n");
+    ok = ok && write_program(&state);
     for (uint32_t i = 0; ok && i < selection->steps.count; i++) ok = write_step(&state, selection->steps.items[i]);
     if (ok) write_names(&state);
     put(&state, "\n]}\n");

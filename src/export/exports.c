@@ -78,7 +78,7 @@ static bool write_file(const exporter *format, const ss_selection *selection, co
     ss_export_totals totals = {0};
     if (!output || !ss_output_finish(output, format->write(selection, output, &totals), err)) return false;
     const summary_row row = {.path = options->path,
-                             .steps = selection->steps.count,
+                             .steps = selection->step_count,
                              .events = totals.events,
                              .size_bytes = totals.size_bytes};
     return describe(format, &row, result);

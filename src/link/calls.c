@@ -46,6 +46,7 @@ static bool join_steps(ss_profile *profile) {
         const ss_call *call = &profile->calls.items[step->call];
         step->kind = call->kind;
         step->cold = call->cold;
+        step->wall_ns = call->wall_ns;
         step->label = call->index;
     }
     ss_map_free(&call_by_tag);

@@ -53,7 +53,7 @@ static uint32_t find_frame(const ss_profile *profile, const ss_description *from
 }
 
 bool ss_describe_op(ss_profile *profile, const ss_description *from, ss_op *op) {
-    op->in_function = ss_runs_in_function(profile, from->graph, op);
+    op->in_function |= ss_runs_in_function(profile, from->graph, op);
     if (op->in_function) return true;
     ss_string author_name = op->name;
     const uint32_t id = ss_graph_find(profile, from->graph, op->name);
@@ -63,6 +63,7 @@ bool ss_describe_op(ss_profile *profile, const ss_description *from, ss_op *op) 
             op->type = node->type;
             op->inputs = node->inputs;
         }
+        if (op->inputs.count == 0 && op->type == node->type) op->inputs = node->inputs;
         if (!op->attributes.window) op->attributes.window = node->attributes.window;
         const bool fused = op->type != node->type && ss_contains(ss_bytes_at(profile, op->type), "Fused");
         if (fused && !unfuse(profile, from->graph, id, op, &author_name)) return false;

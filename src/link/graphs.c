@@ -21,6 +21,7 @@ static bool collect_ops(joiner *state, const ss_keyed *steps, uint32_t count, ui
     state->ran.ops.count = 0;
     state->ran.group = group;
     for (uint32_t s = 0; s < count; s++) {
+        if (state->profile->steps.items[steps[s].value].outside) continue;
         SS_EACH(i, state->profile->steps.items[steps[s].value].executions) {
             const uint32_t op = state->profile->executions.items[i].op;
             if (state->group_of_op[op] == group) continue;
@@ -43,7 +44,9 @@ static uint32_t best_fit(joiner *state, uint32_t folder, bool is_log, bool same_
     ss_match best = {.graph = SS_NONE};
     for (uint32_t i = 0; i < profile->graphs.count; i++) {
         ss_graph *graph = &profile->graphs.items[i];
-        if (graph->is_log != is_log || graph->nodes.count == 0 || (graph->folder == folder) != same_folder) continue;
+        if (graph->is_log != is_log || graph->is_checkpoint || graph->nodes.count == 0 ||
+            (graph->folder == folder) != same_folder)
+            continue;
         const ss_match match = ss_match_graph(profile, i, &state->ran);
         if (state->closest[i].ops == 0 || match.found > state->closest[i].found) state->closest[i] = match;
         graph->used |= match.fits;
@@ -91,7 +94,7 @@ static bool join_group(joiner *state, const ss_step *first) {
         if (!ss_describe_op(profile, &from, &profile->ops.items[state->ran.ops.items[i]])) return false;
     }
     ss_kind *kind = &profile->kinds.items[first->kind];
-    return from.graph == SS_NONE || kind->parameters != SS_UNKNOWN ||
+    return from.graph == SS_NONE || kind->parameters != SS_UNKNOWN || first->outside ||
            ss_count_parameters(profile, from.graph, from.log, &state->ran, kind);
 }
 
@@ -165,7 +168,6 @@ bool ss_link_graphs(ss_profile *profile) {
     bool ok = state.user_frames && state.group_of_op && state.ran.group_of_name && state.closest && state.left_wanting;
     for (uint32_t i = 0; ok && i < profile->kinds.count; i++) {
         ss_kind *kind = &profile->kinds.items[i];
-        kind->parameters = SS_UNKNOWN;
         if (kind->frame != SS_NONE) kind->frame = state.user_frames[kind->frame];
     }
     ok = ok && join_groups(&state) && warn_of_misfits(&state);

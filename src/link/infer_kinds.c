@@ -9,6 +9,7 @@ static const double least_overlap = 0.7;
 enum { COLD_FACTOR = 2, COLD_EXCESS_NS = 1000000 };
 /* Keeps a folder of thousands of different steps from taking quadratic time. */
 enum { MOST_KINDS_COMPARED = 32 };
+enum { LONGEST_KIND_NAME = 24 };
 
 typedef struct {
     uint32_t run, kind;
@@ -16,6 +17,7 @@ typedef struct {
     uint64_t all_names; /* Fingerprints, of all of them and of just the optimizer's updates. */
     uint64_t update_names;
     bool saves, restores;
+    bool is_marked; /* The file itself says that it is a step. */
     ss_string last_name;
 } job;
 
@@ -81,11 +83,14 @@ static bool add_kind(grouping *state, job *added) {
     ss_kind kind = {.name = added->last_name,
                     .run = added->run,
                     .frame = SS_NONE,
+                    .parameters = SS_UNKNOWN,
                     .auxiliary = role && !added->update_names,
+                    .is_marked = added->is_marked,
                     .inter_op_threads = SS_UNKNOWN,
                     .intra_op_threads = SS_UNKNOWN};
     added->kind = profile->kinds.count;
-    if (((role || !kind.name) && !ss_intern(profile, ss_bytes_of(role ? role : "step"), &kind.name)) ||
+    const bool names_well = kind.name && !added->is_marked && ss_bytes_at(profile, kind.name).size <= LONGEST_KIND_NAME;
+    if (((role || !names_well) && !ss_intern(profile, ss_bytes_of(role ? role : "step"), &kind.name)) ||
         !SS_PUSH(profile->kinds, kind) || !SS_PUSH(state->jobs, *added)) {
         return false;
     }
@@ -112,7 +117,7 @@ static bool group_step(grouping *state, uint32_t step) {
         folder->run = profile->runs.count;
         if (!SS_PUSH(profile->runs, (ss_run){.name = folder->path})) return false;
     }
-    job candidate = {.run = folder->run};
+    job candidate = {.run = folder->run, .is_marked = profile->steps.items[step].wall_ns != SS_UNKNOWN};
     const bool ok = describe(state, step, &candidate) && find_kind(state, &candidate, step);
     profile->steps.items[step].kind = candidate.kind;
     free(candidate.names.items);
@@ -138,6 +143,14 @@ static bool mark_cold_steps(ss_profile *profile, ss_keyed_vector *by_kind) {
     return ok;
 }
 
+/* What lies outside a file's steps has no job of its own. */
+static uint32_t kind_in_source(const ss_profile *profile, uint32_t source) {
+    for (uint32_t i = 0; i < profile->step_count; i++) {
+        if (profile->steps.items[i].source == source) return profile->steps.items[i].kind;
+    }
+    return SS_NONE;
+}
+
 bool ss_link_infer_kinds(ss_profile *profile) {
     grouping state = {.profile = profile,
                       .seen_in_step = ss_new_indices(ss_pool_size(&profile->strings)),
@@ -145,8 +158,10 @@ bool ss_link_infer_kinds(ss_profile *profile) {
     ss_keyed_vector by_kind = {0};
     bool ok = state.seen_in_step && state.class_of_op;
     for (uint32_t i = 0; ok && i < profile->steps.count; i++) {
-        if (profile->steps.items[i].kind != SS_NONE) continue;
-        ok = group_step(&state, i) && SS_PUSH(by_kind, (ss_keyed){profile->steps.items[i].kind, i});
+        ss_step *step = &profile->steps.items[i];
+        if (step->kind != SS_NONE) continue;
+        if (step->outside) step->kind = kind_in_source(profile, step->source);
+        ok = step->kind != SS_NONE || (group_step(&state, i) && SS_PUSH(by_kind, (ss_keyed){step->kind, i}));
     }
     ok = ok && mark_cold_steps(profile, &by_kind);
     for (uint32_t i = 0; i < state.jobs.count; i++) free(state.jobs.items[i].names.items);

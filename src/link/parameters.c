@@ -1,5 +1,6 @@
 #include "link/parameters.h"
 
+#include "link/passes.h"
 #include "model/op.h"
 #include "model/shape.h"
 
@@ -50,37 +51,132 @@ static void mark_updated(const ss_profile *profile, uint32_t graph, bool *traine
     }
 }
 
-static int64_t sum_marked(const ss_profile *profile, ss_range nodes, const bool *trained) {
-    int64_t total = 0;
-    bool any_trained = false;
-    bool any_variable = false;
-    SS_EACH(i, nodes) {
-        const ss_node *node = &profile->nodes.items[i];
-        any_variable |= ss_type_is_variable(ss_bytes_at(profile, node->type));
-        if (!trained[i - nodes.first]) continue;
-        const int64_t elements = ss_shape_elements(ss_output_shape(profile, node->attributes.shape, 0));
-        if (elements == SS_UNKNOWN) return SS_UNKNOWN;
-        total = ss_add(total, elements);
-        any_trained = true;
-    }
-    return any_trained || !any_variable ? total : SS_UNKNOWN;
+/* Optimizer slots are named after their variable, such as "kernel/Adam". */
+static bool looks_like_a_weight(const ss_profile *profile, uint32_t graph, const ss_node *node) {
+    static const char *const bookkeeping[] = {"moving_mean",
+                                              "moving_variance",
+                                              "beta1_power",
+                                              "beta2_power",
+                                              "global_step",
+                                              "optimizer/",
+                                              ".OPTIMIZER_SLOT",
+                                              "keras_api/metrics",
+                                              "ExponentialMovingAverage",
+                                              NULL};
+    const ss_bytes name = ss_bytes_at(profile, node->name);
+    const uint32_t parent =
+        ss_graph_find(profile, graph, ss_pool_find(&profile->strings, ss_head(name, ss_find_last(name, "/"))));
+    const bool is_slot = parent != SS_NONE && &profile->nodes.items[parent] != node &&
+                         ss_type_is_variable(ss_bytes_at(profile, profile->nodes.items[parent].type));
+    return node->holds_floats && !is_slot && !ss_contains_any(name, bookkeeping);
 }
 
-bool ss_count_parameters(const ss_profile *profile, uint32_t graph, uint32_t log, const ss_op_set *ran, ss_kind *kind) {
+/* Freezing turns variables into constants. Scalars among those are taken to be settings. */
+static void mark_weights(const ss_profile *profile, uint32_t graph, bool *trained) {
+    const ss_range nodes = profile->graphs.items[graph].nodes;
+    bool has_variables = false;
+    SS_EACH(i, nodes) has_variables |= ss_type_is_variable(ss_bytes_at(profile, profile->nodes.items[i].type));
+    SS_EACH(i, nodes) {
+        const ss_node *node = &profile->nodes.items[i];
+        const ss_bytes type = ss_bytes_at(profile, node->type);
+        const bool holds_weights =
+            has_variables ? ss_type_is_variable(type)
+                          : ss_is(type, "Const") && ss_output_shape(profile, node->attributes.shape, 0).rank > 0;
+        trained[i - nodes.first] = holds_weights && !node->in_function && looks_like_a_weight(profile, graph, node);
+    }
+}
+
+static int64_t sum_marked(const ss_profile *profile, ss_range nodes, const bool *trained) {
+    int64_t total = 0;
+    SS_EACH(i, nodes) {
+        const int64_t elements =
+            trained[i - nodes.first]
+                ? ss_shape_elements(ss_output_shape(profile, profile->nodes.items[i].attributes.shape, 0))
+                : 0;
+        if (elements == SS_UNKNOWN) return SS_UNKNOWN;
+        total = ss_add(total, elements);
+    }
+    return total;
+}
+
+/* The graph of a tf.function reads variables that are defined outside it. */
+static bool reads_variables(const ss_profile *profile, ss_range nodes) {
+    SS_EACH(i, nodes) {
+        if (ss_is(ss_bytes_at(profile, profile->nodes.items[i].type), "ReadVariableOp")) return true;
+    }
+    return false;
+}
+
+/* A flag for each node of the graph, or NULL. The caller frees it. */
+static bool *find_trained(const ss_profile *profile, uint32_t graph, uint32_t log, int64_t *count, bool *inferred) {
     const ss_range nodes = profile->graphs.items[graph].nodes;
     bool *trained = SS_NEW_ARRAY(bool, nodes.count);
-    if (!trained) return false;
+    if (!trained) return NULL;
     const ss_graph *list =
         &profile->graphs.items[log != SS_NONE && profile->graphs.items[log].knows_trainable ? log : graph];
     if (list->knows_trainable) {
         mark_listed(profile, graph, list, trained);
     } else {
         mark_updated(profile, graph, trained);
+        if (sum_marked(profile, nodes, trained) == 0) mark_weights(profile, graph, trained);
     }
-    kind->parameters = sum_marked(profile, nodes, trained);
-    kind->parameters_inferred = !list->knows_trainable && kind->parameters > 0;
-    SS_EACH(i, nodes) trained[i - nodes.first] &= ran->group_of_name[profile->nodes.items[i].name] == ran->group;
-    kind->parameters_used = ss_max(sum_marked(profile, nodes, trained), 0);
+    *count = sum_marked(profile, nodes, trained);
+    if (*count == 0 && !list->knows_trainable && reads_variables(profile, nodes)) *count = SS_UNKNOWN;
+    *inferred = !list->knows_trainable && *count > 0;
+    return trained;
+}
+
+bool ss_count_parameters(const ss_profile *profile, uint32_t graph, uint32_t log, const ss_op_set *ran, ss_kind *kind) {
+    const ss_range nodes = profile->graphs.items[graph].nodes;
+    bool *trained = find_trained(profile, graph, log, &kind->parameters, &kind->parameters_inferred);
+    if (!trained) return false;
+    /* Only executor rows list the variables that ran. */
+    bool any_ran = false;
+    SS_EACH(i, nodes)
+        any_ran |= trained[i - nodes.first] &= ran->group_of_name[profile->nodes.items[i].name] == ran->group;
+    kind->parameters_used = any_ran ? sum_marked(profile, nodes, trained) : kind->parameters;
+    free(trained);
+    return true;
+}
+
+/* Of several graphs, a real one before a checkpoint, then the largest, then the one that says most about itself. */
+static int64_t fitness(const ss_profile *profile, const ss_graph *graph) {
+    const bool has_shapes = graph->nodes.count && profile->nodes.items[graph->nodes.first].outputs;
+    return graph->nodes.count == 0 ? 0
+                                   : ((int64_t)!graph->is_checkpoint << 40) + (int64_t)graph->nodes.count * 4 +
+                                         graph->knows_trainable * 2 + has_shapes;
+}
+
+static uint32_t best_graph(const ss_profile *profile, bool is_log, uint32_t folder) {
+    uint32_t best = SS_NONE;
+    for (uint32_t i = 0; i < profile->graphs.count; i++) {
+        const ss_graph *graph = &profile->graphs.items[i];
+        if (graph->is_log != is_log || (folder != SS_NONE && graph->folder != folder)) continue;
+        if (fitness(profile, graph) > (best == SS_NONE ? 0 : fitness(profile, &profile->graphs.items[best]))) best = i;
+    }
+    return best;
+}
+
+static bool lists_own_variables(const ss_profile *profile, uint32_t graph, uint32_t log) {
+    SS_EACH(i, profile->graphs.items[log].nodes) {
+        if (profile->nodes.items[i].trainable && ss_graph_find(profile, graph, profile->nodes.items[i].name) == SS_NONE)
+            return false;
+    }
+    return true;
+}
+
+bool ss_link_model(ss_profile *profile) {
+    ss_model *model = &profile->model;
+    *model = (ss_model){
+        .graph = profile->steps.count || profile->calls.count ? SS_NONE : best_graph(profile, false, SS_NONE),
+        .log = SS_NONE};
+    if (model->graph == SS_NONE) return true;
+    const ss_graph *graph = &profile->graphs.items[model->graph];
+    model->log = best_graph(profile, true, graph->folder);
+    if (model->log != SS_NONE && !lists_own_variables(profile, model->graph, model->log)) model->log = SS_NONE;
+    bool *trained = find_trained(profile, model->graph, model->log, &model->parameters, &model->parameters_inferred);
+    if (!trained) return false;
+    SS_EACH(i, graph->nodes) profile->nodes.items[i].trainable = trained[i - graph->nodes.first];
     free(trained);
     return true;
 }

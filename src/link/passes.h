@@ -21,5 +21,11 @@ bool ss_link_infer_kinds(ss_profile *profile);
 bool ss_link_graphs(ss_profile *profile);
 /* Settles what is left open about ops: their types, and inputs that came through a transfer. */
 bool ss_link_ops(ss_profile *profile);
+/* Finds the time that executions spend in others. */
+bool ss_link_nesting(ss_profile *profile);
+/* Marks a first step as cold if cuDNN was tuning in it. */
+bool ss_link_autotuning(ss_profile *profile);
+/* If nothing was traced, picks the graph to report on. */
+bool ss_link_model(ss_profile *profile);
 /* Sums up the kinds, picks the main one, and makes their names unique. */
 bool ss_link_rank_kinds(ss_profile *profile);

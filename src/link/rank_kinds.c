@@ -9,7 +9,7 @@ static void sum_up(ss_profile *profile) {
         kind->call_count = ss_add(kind->call_count, call->weight);
         if (!call->cold) kind->warm_ns = ss_add(kind->warm_ns, ss_max(ss_multiply(call->wall_ns, call->weight), 0));
     }
-    for (uint32_t i = 0; i < profile->steps.count; i++) {
+    for (uint32_t i = 0; i < profile->step_count; i++) {
         const ss_step *step = &profile->steps.items[i];
         ss_kind *kind = &profile->kinds.items[step->kind];
         kind->step_count++;
@@ -19,7 +19,7 @@ static void sum_up(ss_profile *profile) {
 
 /* Time decides only among kinds that are equal in these. */
 static int64_t standing(const ss_kind *kind) {
-    const bool repeats = ss_max(kind->call_count, kind->step_count) > 1;
+    const bool repeats = ss_max(kind->call_count, kind->step_count) > 1 || kind->is_marked;
     return (repeats && !kind->auxiliary) * 4 + (kind->step_count > 0) * 2 + (repeats || !kind->auxiliary);
 }
 

@@ -25,7 +25,7 @@ bool ss_link_sort_records(ss_profile *profile) {
     return true;
 }
 
-/* Sets the step's start and span. Returns a fingerprint that is the same in every file that holds this step. */
+/* Sets the step's start and span. Returns a fingerprint of its ops that is the same in every file that holds it. */
 static uint64_t measure(const ss_profile *profile, ss_step *step) {
     int64_t start = INT64_MAX;
     int64_t end = 0;
@@ -34,14 +34,14 @@ static uint64_t measure(const ss_profile *profile, ss_step *step) {
         const ss_execution *execution = &profile->executions.items[i];
         start = ss_min(start, execution->start_ns);
         end = ss_max(end, execution->start_ns + execution->duration_ns);
-        fingerprint += ss_mix((uint64_t)(execution->start_ns / 1000) + ((uint64_t)ss_op_of(profile, i)->name << 40));
+        fingerprint += ss_mix(ss_op_of(profile, i)->name);
     }
     SS_EACH(i, step->activities) {
         const ss_activity *activity = &profile->activities.items[i];
         if (step->executions.count > 0 && !ss_is_gpu_work(activity)) continue;
         start = ss_min(start, activity->start_ns);
         end = ss_max(end, activity->start_ns + activity->duration_ns);
-        if (step->executions.count == 0) fingerprint += ss_mix((uint64_t)activity->start_ns);
+        if (step->executions.count == 0 && activity->role != SS_ACTIVITY_MIRROR) fingerprint += ss_mix(activity->name);
     }
     step->start_ns = start;
     step->span_ns = end - start;
@@ -50,43 +50,107 @@ static uint64_t measure(const ss_profile *profile, ss_step *step) {
 
 static int richness(const ss_profile *profile, const ss_step *step) {
     bool has_threads = false;
+    bool has_shapes = false;
+    bool has_nanoseconds = false;
     bool has_partitions = step->executions.count > 0;
     SS_EACH(i, step->executions) {
-        has_threads |= profile->executions.items[i].thread != SS_NONE;
+        const ss_execution *execution = &profile->executions.items[i];
+        has_threads |= execution->thread != SS_NONE;
+        has_shapes |= execution->outputs != 0;
+        has_nanoseconds |= execution->start_ns % 1000 != 0;
         has_partitions &= ss_op_of(profile, i)->described;
     }
-    const bool recorded = profile->folders.items[step->folder].process != SS_NONE;
-    return recorded * 16 + (step->activities.count > 0) * 8 + (step->allocations.count > 0) * 4 + has_threads * 2 +
-           has_partitions;
+    const char *format = profile->sources.items[step->source].format;
+    const bool is_export = strcmp(format, "stepscope-export") == 0;
+    const bool is_original = !is_export && !strstr(format, "timeline") && strcmp(format, "profiler-trace") != 0;
+    const bool recorded = profile->folders.items[step->folder].process != SS_NONE && !is_export;
+    const bool merits[] = {!step->partial,
+                           recorded,
+                           has_nanoseconds,
+                           is_original,
+                           step->activities.count > 0,
+                           step->allocations.count > 0,
+                           has_shapes,
+                           has_threads,
+                           has_partitions,
+                           !strstr(format, "proto-")};
+    int score = 0;
+    for (size_t i = 0; i < SS_COUNT(merits); i++) score = score * 2 + merits[i];
+    return score;
 }
 
-bool ss_link_steps(ss_profile *profile) {
-    ss_map kept_by_fingerprint = {0};
+/* Formats round to the microsecond in different ways. */
+enum { ROUNDING_NS = 2000 };
+
+/* The latest of the `kept` steps that is the same as `step`, or SS_NONE. A file that is cut off has only part of it. */
+static uint32_t find_twin(const ss_step *steps, const uint64_t *fingerprints, uint32_t kept, const ss_step *step,
+                          uint64_t fingerprint) {
+    for (uint32_t i = kept; i-- > 0;) {
+        const bool partial =
+            (step->partial || steps[i].partial) && step->source != steps[i].source && step->folder == steps[i].folder;
+        const int64_t gap_ns = step->start_ns - steps[i].start_ns;
+        if (gap_ns > ss_max(ROUNDING_NS, partial ? steps[i].span_ns : 0)) break;
+        if (step->outside == steps[i].outside &&
+            (partial || (fingerprints[i] == fingerprint && llabs(step->span_ns - steps[i].span_ns) <= ROUNDING_NS)))
+            return i;
+    }
+    return SS_NONE;
+}
+
+static void drop_repeats(ss_profile *profile, uint64_t *fingerprints) {
     ss_step *steps = profile->steps.items;
     uint32_t kept = 0;
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < profile->steps.count; i++) {
-        const ss_key key = ss_wide_key(measure(profile, &steps[i]), steps[i].executions.count);
-        const uint32_t twin = ss_map_get(&kept_by_fingerprint, key);
+    for (uint32_t i = 0; i < profile->steps.count; i++) {
+        const uint32_t twin = find_twin(steps, fingerprints, kept, &steps[i], fingerprints[i]);
         if (twin == SS_NONE) {
-            ok = ss_map_put(&kept_by_fingerprint, key, kept);
+            fingerprints[kept] = fingerprints[i];
             steps[kept++] = steps[i];
             continue;
         }
         const bool richer = richness(profile, &steps[i]) > richness(profile, &steps[twin]);
         const ss_step dropped = steps[richer ? twin : i];
-        profile->sources.items[dropped.source].skipped[SS_SKIP_DUPLICATE_STEP]++;
-        if (richer) steps[twin] = steps[i];
+        profile->sources.items[dropped.source].skipped[SS_SKIP_DUPLICATE_STEP] += !dropped.outside;
+        if (richer) {
+            steps[twin] = steps[i];
+            fingerprints[twin] = fingerprints[i];
+        }
         if (steps[twin].label == SS_UNKNOWN) steps[twin].label = dropped.label;
     }
-    ss_map_free(&kept_by_fingerprint);
     profile->steps.count = kept;
-    return ok && ss_sort_rows(steps, kept, sizeof *steps, NULL);
+}
+
+/* Keeps the order among the steps, and among what is outside them. */
+static void move_outside_last(ss_profile *profile, uint32_t *moved_to) {
+    uint32_t place = 0;
+    for (int outside = 0; outside < 2; outside++) {
+        for (uint32_t i = 0; i < profile->steps.count; i++) {
+            if (profile->steps.items[i].outside == outside) moved_to[i] = place++;
+        }
+        if (!outside) profile->step_count = place;
+    }
+    ss_scatter_rows(profile->steps.items, profile->steps.count, sizeof(ss_step), moved_to);
+}
+
+bool ss_link_steps(ss_profile *profile) {
+    const uint32_t count = profile->steps.count;
+    uint64_t *fingerprints = SS_NEW_ARRAY(uint64_t, count);
+    uint32_t *moved_to = ss_new_indices(count);
+    for (uint32_t i = 0; fingerprints && i < count; i++) fingerprints[i] = measure(profile, &profile->steps.items[i]);
+    bool ok = fingerprints && moved_to && ss_sort_rows(profile->steps.items, count, sizeof(ss_step), moved_to);
+    if (ok) {
+        ss_scatter_rows(fingerprints, count, sizeof *fingerprints, moved_to);
+        drop_repeats(profile, fingerprints);
+        ok = ss_sort_rows(profile->steps.items, profile->steps.count, sizeof(ss_step), NULL);
+        move_outside_last(profile, moved_to);
+    }
+    free(fingerprints);
+    free(moved_to);
+    return ok;
 }
 
 bool ss_link_origin(ss_profile *profile) {
     int64_t origin = profile->calls.count ? profile->calls.items[0].start_ns : INT64_MAX;
-    if (profile->steps.count) origin = ss_min(origin, profile->steps.items[0].start_ns);
+    for (uint32_t i = 0; i < profile->steps.count; i++) origin = ss_min(origin, profile->steps.items[i].start_ns);
     if (origin == INT64_MAX) return true;
     profile->origin_ns = origin;
     for (uint32_t i = 0; i < profile->calls.count; i++) profile->calls.items[i].start_ns -= origin;

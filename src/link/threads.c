@@ -19,12 +19,15 @@ static uint32_t unclaimed_twin(const ss_profile *profile, const ss_step *step, c
     return SS_NONE;
 }
 
-static void claim_executions(ss_profile *profile, ss_owners *owners, const ss_step *step, bool *claimed) {
+/* Returns whether the step has such a row. */
+static bool claim_executions(ss_profile *profile, ss_owners *owners, const ss_step *step, bool *claimed) {
+    bool any = false;
     ss_owners_enter(owners, step);
     SS_EACH(i, step->activities) {
         ss_activity *activity = &profile->activities.items[i];
         const uint32_t latest = activity->role == SS_ACTIVITY_HOST ? ss_owners_find(owners, activity) : SS_NONE;
-        if (latest == SS_NONE) continue;
+        if (latest == SS_NONE || !ss_contains(ss_bytes_at(profile, activity->name), ":")) continue;
+        any = true;
         activity->role = SS_ACTIVITY_MIRROR;
         activity->execution = unclaimed_twin(profile, step, claimed, latest, activity->start_ns);
         if (activity->execution == SS_NONE) continue;
@@ -33,6 +36,7 @@ static void claim_executions(ss_profile *profile, ss_owners *owners, const ss_st
             profile->executions.items[activity->execution].thread = activity->track;
         }
     }
+    return any;
 }
 
 /* An asynchronous op only begins on its thread: the thread goes on to other ops while this one lasts. */
@@ -55,8 +59,8 @@ bool ss_link_threads(ss_profile *profile) {
     uint32_t *latest_on_thread = ss_new_indices(profile->tracks.count);
     const bool ok = ss_owners_open(&owners, profile) && claimed && latest_on_thread;
     for (uint32_t i = 0; ok && i < profile->steps.count; i++) {
-        claim_executions(profile, &owners, &profile->steps.items[i], claimed);
-        release_asynchronous(profile, &profile->steps.items[i], latest_on_thread);
+        const ss_step *step = &profile->steps.items[i];
+        if (claim_executions(profile, &owners, step, claimed)) release_asynchronous(profile, step, latest_on_thread);
     }
     ss_owners_free(&owners);
     free(claimed);

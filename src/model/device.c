@@ -50,3 +50,15 @@ bool ss_profile_device(ss_profile *profile, ss_bytes name, uint32_t *device) {
 }
 
 const char *ss_device_kind_text(ss_device_kind kind) { return kind == SS_GPU ? "gpu" : "cpu"; }
+
+const char *ss_direction_text(ss_direction direction) {
+    static const char *const texts[SS_DIRECTION_COUNT] = {
+        [SS_DIRECTION_UNKNOWN] = "unknown",
+        [SS_HOST_TO_DEVICE] = "host-to-device",
+        [SS_DEVICE_TO_HOST] = "device-to-host",
+        [SS_DEVICE_TO_DEVICE] = "device-to-device",
+        [SS_MEMSET] = "memset",
+        [SS_TASK_TO_TASK] = "task-to-task",
+    };
+    return texts[direction];
+}

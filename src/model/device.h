@@ -3,6 +3,9 @@
 
 #include "model/profile.h"
 
+/* Where ops go whose device is not recorded. */
+#define SS_HOST_DEVICE "/host:CPU"
+
 typedef struct {
     ss_bytes task; /* What precedes the device, such as "/job:ps/replica:0/task:0". May be empty. */
     ss_bytes rest; /* What follows it, such as "/stream:all". */
@@ -15,3 +18,4 @@ bool ss_device_name_parse(ss_bytes text, ss_device_name *name);
 /* Finds the device called `name`, or adds it. */
 bool ss_profile_device(ss_profile *profile, ss_bytes name, uint32_t *device);
 const char *ss_device_kind_text(ss_device_kind kind);
+const char *ss_direction_text(ss_direction direction);

@@ -19,26 +19,69 @@ typedef struct {
 /* The few attributes that analyses use. */
 typedef struct {
     int64_t window;      /* The elements in a pooling window; 0 if not known. */
-    ss_outputs shape;    /* A variable's shape, as output 0. */
+    ss_outputs shape;    /* The shape of a variable, a placeholder or a constant, as output 0. */
     ss_string fused_ops; /* What a fused op absorbed, joined by commas. */
 } ss_attributes;
 
+/* The attributes that shape inference uses. */
+typedef enum {
+    SS_SETTING_STRIDES,
+    SS_SETTING_KSIZE,
+    SS_SETTING_DILATIONS,
+    SS_SETTING_PADDING,
+    SS_SETTING_DATA_FORMAT,
+    SS_SETTING_TRANSPOSE_A,
+    SS_SETTING_TRANSPOSE_B,
+    SS_SETTING_KEEP_DIMS,
+    SS_SETTING_AXIS,
+    SS_SETTING_SQUEEZE_DIMS,
+    SS_SETTING_BEGIN_MASK,
+    SS_SETTING_END_MASK,
+    SS_SETTING_SHRINK_AXIS_MASK,
+    SS_SETTING_FUNCTION,
+    SS_SETTING_VALUE, /* The elements of a small integer constant. */
+} ss_setting_key;
+
+typedef struct {
+    ss_setting_key key;
+    ss_outputs numbers; /* As the dimensions of output 0. */
+    ss_string text;
+} ss_setting;
+
 typedef struct {
     ss_string name, type;
-    ss_range inputs; /* In `edges`. */
+    ss_outputs outputs; /* The shapes that were saved with the graph. */
+    ss_range settings;
+    bool holds_floats; /* Of a variable or a constant. */
+    ss_range inputs;   /* In `edges`. */
     ss_attributes attributes;
     uint32_t frame;   /* The innermost frame of the stack that made it, or SS_NONE. */
     bool trainable;   /* Meaningful only if its graph `knows_trainable`. */
     bool in_function; /* From the function library, where names need not be unique. */
 } ss_node;
 
+typedef struct {
+    ss_string name;
+    uint32_t graph;
+    ss_range nodes;
+    ss_range arguments, results; /* In `edges`: the names of its arguments, and what it returns. */
+} ss_function;
+
 /* A GraphDef, or a log: the names of a graph's nodes with their stacks, and nothing of its structure. */
 typedef struct {
     uint32_t source, folder;
     ss_range nodes;
     bool is_log, knows_trainable;
-    bool used; /* It describes at least one step. */
+    bool is_checkpoint; /* It has variables and nothing else. */
+    bool used;          /* It describes at least one step. */
 } ss_graph;
+
+/* What there is to report on when nothing was traced. */
+typedef struct {
+    uint32_t graph, log; /* Either may be SS_NONE. The graph's `trainable` flags are settled. */
+    int64_t parameters;
+    bool parameters_inferred;
+} ss_model;
 
 /* Stacks share their callers, so frames form a tree. */
 typedef struct {

@@ -23,6 +23,8 @@ bool ss_edge_add(ss_profile *profile, ss_bytes text, ss_range *inputs) {
     ss_bytes producer = ss_without_number(text, ":");
     int64_t slot = 0;
     if (ss_parse_count(ss_after(text, producer.size + 1), &slot)) edge.slot = (int32_t)ss_min(slot, INT32_MAX);
+    /* In a function, an input reads "node:output_name:0". */
+    if (producer.size < text.size) producer = ss_head(producer, ss_find(producer, ":"));
     if (ss_starts_with(producer, "^")) {
         producer = ss_after(producer, 1);
         edge.slot = SS_CONTROL_SLOT;
@@ -42,6 +44,8 @@ bool ss_type_only_waits(ss_bytes type) {
                                            "_HostRecv",
                                            "AccumulatorTakeGradient",
                                            "Horovod",
+                                           "NEGOTIATE_",
+                                           "WAIT_FOR_",
                                            "MutexLock",
                                            "Unstage",
                                            "MapUnstage",
@@ -65,7 +69,10 @@ bool ss_type_is_call(ss_bytes type) {
                                         NULL};
     /* A Defun's type is its own name, such as "swish_f32". No built-in type has an underscore past its first two
      * letters. */
-    return ss_is_any(type, calls) || ss_contains(ss_after(type, 2), "_");
+    const ss_bytes rest = ss_after(type, 2);
+    bool has_lower_case = false; /* Horovod's activities are all capitals. */
+    for (size_t i = 0; i < type.size; i++) has_lower_case |= type.data[i] >= 'a' && type.data[i] <= 'z';
+    return ss_is_any(type, calls) || (has_lower_case && ss_contains(rest, "_") && !ss_contains(type, "fusion"));
 }
 
 bool ss_type_is_variable(ss_bytes type) {

@@ -4,15 +4,16 @@
 
 void ss_profile_free(ss_profile *profile) {
     void *const arrays[] = {
-        profile->sources.items,    profile->folders.items,     profile->messages.items, profile->graphs.items,
-        profile->nodes.items,      profile->edges.items,       profile->frames.items,   profile->devices.items,
-        profile->tracks.items,     profile->allocators.items,  profile->ops.items,      profile->steps.items,
-        profile->executions.items, profile->activities.items,  profile->runs.items,     profile->processes.items,
-        profile->facts.items,      profile->allocations.items, profile->kinds.items,    profile->calls.items,
+        profile->sources.items,    profile->folders.items,     profile->messages.items,  profile->graphs.items,
+        profile->nodes.items,      profile->edges.items,       profile->frames.items,    profile->devices.items,
+        profile->tracks.items,     profile->allocators.items,  profile->ops.items,       profile->steps.items,
+        profile->executions.items, profile->activities.items,  profile->runs.items,      profile->processes.items,
+        profile->facts.items,      profile->allocations.items, profile->kinds.items,     profile->calls.items,
+        profile->settings.items,   profile->functions.items,   profile->nested_ns.items,
     };
     ss_map *const maps[] = {
         &profile->node_by_name,      &profile->op_by_identity, &profile->device_by_name, &profile->track_by_name,
-        &profile->allocator_by_name, &profile->folder_by_path, &profile->kind_by_key,
+        &profile->allocator_by_name, &profile->folder_by_path, &profile->kind_by_key,    &profile->nested_by_execution,
     };
     for (size_t i = 0; i < SS_COUNT(arrays); i++) free(arrays[i]);
     for (size_t i = 0; i < sizeof maps / sizeof(ss_map *); i++) ss_map_free(maps[i]);
@@ -28,6 +29,10 @@ const char *ss_skip_reason_text(ss_skip_reason reason) {
         [SS_SKIP_DUPLICATE_STEP] = "a step that another record also holds",
         [SS_SKIP_UNTIMED_TRACE] = "a trace with no timed ops",
         [SS_SKIP_BAD_TIME] = "an impossible start or duration",
+        [SS_SKIP_OTHER_CLOCK] = "timed far from the rest, on another clock",
+        [SS_SKIP_DERIVED] = "worked out by the writer from other records",
+        [SS_SKIP_BOOKKEEPING] = "an instant, or the runtime's own bookkeeping",
+        [SS_SKIP_UNFINISHED] = "a begin with no end, or an end with no begin",
         [SS_SKIP_UNKNOWN_ROW] = "on a row of an unknown kind",
         [SS_SKIP_UNKNOWN_RECORD] = "a record of an unknown type",
     };
@@ -130,4 +135,12 @@ bool ss_graph_add_node(ss_profile *profile, ss_node node) {
 
 bool ss_graph_has_function_node(const ss_profile *profile, uint32_t graph, ss_string name, ss_string type) {
     return ss_map_get(&profile->node_by_name, SS_KEY(graph, name, type + 1)) != SS_NONE;
+}
+
+uint32_t *ss_steps_by_call(const ss_profile *profile) {
+    uint32_t *steps = ss_new_indices(profile->calls.count);
+    for (uint32_t i = 0; steps && i < profile->steps.count; i++) {
+        if (profile->steps.items[i].call != SS_NONE) steps[profile->steps.items[i].call] = i;
+    }
+    return steps;
 }

@@ -22,6 +22,8 @@ typedef struct {
     SS_VECTOR(ss_graph) graphs;
     SS_VECTOR(ss_node) nodes;
     SS_VECTOR(ss_edge) edges;
+    SS_VECTOR(ss_setting) settings;
+    SS_VECTOR(ss_function) functions;
     SS_VECTOR(ss_frame) frames;
 
     SS_VECTOR(ss_device) devices;
@@ -39,8 +41,13 @@ typedef struct {
     SS_VECTOR(ss_kind) kinds;
     SS_VECTOR(ss_call) calls;
 
-    uint32_t main_kind; /* SS_NONE if there are no kinds. */
-    int64_t origin_ns;  /* Time zero, since the epoch. */
+    ss_numbers nested_ns; /* The time that an execution spends in others, found through the map. */
+    ss_map nested_by_execution;
+
+    ss_model model;
+    uint32_t step_count; /* Of `steps`, those that are not `outside`. */
+    uint32_t main_kind;  /* SS_NONE if there are no kinds. */
+    int64_t origin_ns;   /* Time zero, since the epoch. */
 
     ss_map node_by_name, op_by_identity, device_by_name, track_by_name, allocator_by_name, folder_by_path, kind_by_key;
 } ss_profile;
@@ -77,8 +84,27 @@ bool ss_graph_has_function_node(const ss_profile *profile, uint32_t graph, ss_st
 bool ss_graph_add_node(ss_profile *profile, ss_node node);
 bool ss_graph_begin(ss_profile *profile, uint32_t source, bool is_log);
 
+/* For each call, its step or SS_NONE. The caller frees the array. */
+uint32_t *ss_steps_by_call(const ss_profile *profile);
+
 static inline const ss_op *ss_op_of(const ss_profile *profile, uint32_t execution) {
     return &profile->ops.items[profile->executions.items[execution].op];
+}
+
+/* Its duration, less that of the executions inside it. */
+static inline int64_t ss_self_ns(const ss_profile *profile, uint32_t execution) {
+    const uint32_t nested = ss_op_of(profile, execution)->has_nested
+                                ? ss_map_get(&profile->nested_by_execution, SS_KEY(execution, 0, 0))
+                                : SS_NONE;
+    return ss_max(
+        profile->executions.items[execution].duration_ns - (nested == SS_NONE ? 0 : profile->nested_ns.items[nested]),
+        0);
+}
+
+/* That of the op that launched a kernel, since old traces call every GPU number 0. May be SS_NONE. */
+static inline uint32_t ss_device_of_activity(const ss_profile *profile, const ss_activity *activity) {
+    return activity->role == SS_ACTIVITY_KERNEL ? profile->ops.items[activity->op].device
+                                                : profile->tracks.items[activity->track].device;
 }
 
 static inline bool ss_is_gpu_work(const ss_activity *activity) {

@@ -57,3 +57,34 @@ void ss_shape_write(ss_text *out, ss_shape shape) {
     }
     if (shape.rank >= 0) ss_text_put(out, "]");
 }
+
+void ss_outputs_write(ss_text *out, const ss_profile *profile, ss_outputs outputs) {
+    if (outputs == 0) return;
+    const ss_bytes bytes = ss_pool_get(&profile->outputs, outputs);
+    const int64_t *first = (const void *)bytes.data;
+    int64_t expected_slot = 0;
+    for (const int64_t *at = first; at < first + bytes.size / sizeof *at; at += 2 + ss_max(at[1], 0)) {
+        if (at != first) ss_text_put(out, " ");
+        if (at[0] != expected_slot) ss_text_format(out, "%lld:", (long long)at[0]);
+        ss_shape_write(out, (ss_shape){at + 2, at[1]});
+        expected_slot = ss_add(at[0], 1);
+    }
+}
+
+bool ss_outputs_parse(ss_bytes text, ss_numbers *encoded) {
+    for (int64_t slot = 0; text.size > 0; slot = ss_add(slot, 1)) {
+        ss_bytes word = ss_head(text, ss_find(text, " "));
+        text = ss_after(text, word.size + 1);
+        if (ss_parse_integer(ss_head(word, ss_find(word, ":")), &slot)) word = ss_after(word, ss_find(word, ":") + 1);
+        if (!SS_PUSH(*encoded, slot) || !SS_PUSH(*encoded, ss_starts_with(word, "[") ? 0 : -1)) return false;
+        const uint32_t rank_at = encoded->count - 1;
+        for (word = ss_after(ss_head(word, ss_find(word, "]")), 1); word.size > 0 && encoded->items[rank_at] >= 0;
+             word = ss_after(word, ss_find(word, ",") + 1)) {
+            int64_t size = -1;
+            ss_parse_count(ss_head(word, ss_find(word, ",")), &size);
+            if (!SS_PUSH(*encoded, size)) return false;
+            encoded->items[rank_at]++;
+        }
+    }
+    return true;
+}

@@ -16,6 +16,11 @@ bool ss_outputs_intern(ss_profile *profile, const ss_numbers *encoded, ss_output
 bool ss_outputs_have(const ss_profile *profile, ss_outputs outputs, int64_t slot);
 ss_shape ss_output_shape(const ss_profile *profile, ss_outputs outputs, int64_t slot);
 
+/* "[4,2] []", with "3:" before an output that does not follow the previous one. */
+void ss_outputs_write(ss_text *out, const ss_profile *profile, ss_outputs outputs);
+/* The reverse. Appends to `encoded`. */
+bool ss_outputs_parse(ss_bytes text, ss_numbers *encoded);
+
 /* SS_UNKNOWN unless every dimension is known. */
 int64_t ss_shape_elements(ss_shape shape);
 /* Whether no tensor could have both shapes. */

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t frame; /* The user's own line, or SS_NONE. */
     bool described; /* A partition graph or the user's graph has filled in `attributes`. */
     bool only_waits;
+    bool has_nested;  /* Some of its executions enclose others. */
     bool in_function; /* Its time lies within that of the op that called its function. */
 } ss_op;
 
@@ -59,14 +60,25 @@ typedef enum {
     SS_ACTIVITY_MIRROR,   /* A repeat of an execution or of another activity. */
 } ss_activity_role;
 
+typedef enum {
+    SS_DIRECTION_UNKNOWN,
+    SS_HOST_TO_DEVICE,
+    SS_DEVICE_TO_HOST,
+    SS_DEVICE_TO_DEVICE,
+    SS_MEMSET,
+    SS_TASK_TO_TASK,
+    SS_DIRECTION_COUNT,
+} ss_direction;
+
 /* A timed record that is not an execution. */
 typedef struct {
     int64_t start_ns, duration_ns;
-    int64_t size_bytes; /* Or SS_UNKNOWN. */
-    ss_string name, label;
+    int64_t size_bytes;    /* Or SS_UNKNOWN. */
+    ss_string name, label; /* For GPU work: "node:Type" as far as known, and the name of the kernel. */
     uint32_t track;
     uint32_t op, execution; /* Who launched it; either may be SS_NONE, but a kernel always has an op. */
-    ss_activity_role role;
+    ss_activity_role role : 8;
+    ss_direction direction : 8;
 } ss_activity;
 
 typedef struct {
@@ -83,11 +95,14 @@ typedef struct {
 /* One traced call. After linking, its executions and activities are in order of start. */
 typedef struct {
     int64_t start_ns, span_ns;
-    int64_t label; /* The source's own number for it, or SS_UNKNOWN. */
+    int64_t label;   /* The source's own number for it, or SS_UNKNOWN. */
+    int64_t wall_ns; /* As the program saw it, or SS_UNKNOWN. */
     ss_string tag;
     uint32_t source, folder, kind;
     uint32_t call; /* Or SS_NONE. */
     ss_range executions, activities, allocations;
     bool cold;
+    bool outside;       /* Not a step, but what lay between a file's steps. These come last, and have no number. */
+    bool partial;       /* Its file is cut off. */
     bool lacks_kernels; /* Ops ran on a GPU, but its kernels were not traced. */
 } ss_step;

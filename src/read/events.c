@@ -1,4 +1,4 @@
-/* TensorBoard's event files: their graphs and tagged RunMetadata. Summaries are no part of a profile. */
+/* TensorBoard's event files: their graphs and tagged RunMetadata. Other summaries are no part of a profile. */
 #include "read/readers.h"
 #include "wire/tfrecord.h"
 
@@ -7,10 +7,13 @@ enum {
     EVENT_STEP = SS_VARINT(2),
     EVENT_FILE_VERSION = SS_LENGTH(3),
     EVENT_GRAPH = SS_LENGTH(4),
+    EVENT_SUMMARY = SS_LENGTH(5),
     EVENT_TAGGED_TRACE = SS_LENGTH(8),
     EVENT_META_GRAPH = SS_LENGTH(9),
 };
 enum { TAGGED_TAG = SS_LENGTH(1), TAGGED_TRACE = SS_LENGTH(2) };
+enum { SUMMARY_VALUE = SS_LENGTH(1), VALUE_TENSOR = SS_LENGTH(8), VALUE_METADATA = SS_LENGTH(9) };
+enum { METADATA_PLUGIN = SS_LENGTH(1), PLUGIN_NAME = SS_LENGTH(1), TENSOR_STRING = SS_LENGTH(8) };
 enum { FIRST_RECORD_AT = 12 };
 
 int ss_events_probe(ss_bytes head) {
@@ -29,6 +32,19 @@ static bool read_tagged_trace(ss_reading *reading, const ss_wire *event, ss_byte
                                 ss_run_metadata_add(reading, trace, step ? step : ss_step_label(tag), tag_id));
 }
 
+/* TensorFlow 2 wraps a RunMetadata in a summary. */
+static bool read_summary(ss_reading *reading, ss_wire in, int64_t step) {
+    for (ss_field value; ss_wire_next(&in, &value);) {
+        if (value.tag != SUMMARY_VALUE) continue;
+        const ss_bytes plugin =
+            ss_wire_find(&in, ss_wire_find(&in, value.bytes, VALUE_METADATA).bytes, METADATA_PLUGIN).bytes;
+        if (!ss_starts_with(ss_wire_find(&in, plugin, PLUGIN_NAME).bytes, "graph_run_metadata")) continue;
+        const ss_field trace = ss_wire_find(&in, ss_wire_find(&in, value.bytes, VALUE_TENSOR).bytes, TENSOR_STRING);
+        if (trace.tag && !ss_run_metadata_add(reading, trace.bytes, step, 0)) return false;
+    }
+    return true;
+}
+
 static bool read_event(ss_reading *reading, ss_bytes record) {
     ss_wire_fault fault;
     ss_wire in = ss_wire_open(record, &fault);
@@ -36,6 +52,7 @@ static bool read_event(ss_reading *reading, ss_bytes record) {
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
         if (field.tag == EVENT_GRAPH) ok = ss_graph_def_read(reading, field.bytes);
+        if (field.tag == EVENT_SUMMARY) ok = read_summary(reading, ss_wire_enter(&in, field.bytes), step);
         if (field.tag == EVENT_META_GRAPH) ok = ss_meta_graph_read(reading, field.bytes);
         if (field.tag == EVENT_TAGGED_TRACE) ok = read_tagged_trace(reading, &in, field.bytes, step);
     }

@@ -1,9 +1,17 @@
 /* GraphDef: a model's nodes, and those of its functions. */
+#include "model/op.h"
 #include "read/node_def.h"
+#include "read/node_settings.h"
 #include "read/readers.h"
 
 enum { GRAPH_NODE = SS_LENGTH(1), GRAPH_LIBRARY = SS_LENGTH(2), LIBRARY_FUNCTION = SS_LENGTH(1) };
-enum { FUNCTION_NODE = SS_LENGTH(3) };
+enum { FUNCTION_SIGNATURE = SS_LENGTH(1), FUNCTION_NODE = SS_LENGTH(3), FUNCTION_RESULT = SS_LENGTH(4) };
+enum {
+    NAME = SS_LENGTH(1),
+    SIGNATURE_ARGUMENT = SS_LENGTH(2),
+    SIGNATURE_RESULT = SS_LENGTH(3),
+    ENTRY_VALUE = SS_LENGTH(2)
+};
 
 int ss_graph_def_probe(ss_bytes head) {
     ss_field node;
@@ -15,17 +23,50 @@ static bool add_node(ss_profile *profile, const ss_wire *parent, ss_bytes messag
     const ss_node_def def = ss_node_def_open(parent, message);
     ss_node node = {.frame = SS_NONE, .in_function = in_function};
     return ss_intern(profile, def.name, &node.name) && ss_intern(profile, def.type, &node.type) &&
-           (in_function || ss_node_def_inputs(profile, &def, &node.inputs)) &&
+           ss_node_def_inputs(profile, &def, &node.inputs) && ss_node_settings_read(profile, &def, &node) &&
            ss_node_def_attributes(profile, &def, &node.attributes) && ss_graph_add_node(profile, node);
 }
 
-static bool add_library(ss_profile *profile, ss_wire library) {
-    for (ss_field function; ss_wire_next(&library, &function);) {
-        if (function.tag != LIBRARY_FUNCTION) continue;
-        ss_wire in = ss_wire_enter(&library, function.bytes);
-        for (ss_field field; ss_wire_next(&in, &field);) {
-            if (field.tag == FUNCTION_NODE && !add_node(profile, &in, field.bytes, true)) return false;
-        }
+static ss_bytes returned_as(const ss_wire *parent, ss_bytes function, ss_bytes name) {
+    ss_wire in = ss_wire_enter(parent, function);
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == FUNCTION_RESULT && ss_same(ss_wire_find(&in, field.bytes, NAME).bytes, name))
+            return ss_wire_find(&in, field.bytes, ENTRY_VALUE).bytes;
+    }
+    return SS_NO_BYTES;
+}
+
+/* The names of a function's arguments, or what it returns, in the order of its signature. */
+static bool add_signature(ss_profile *profile, const ss_wire *parent, ss_bytes function, uint64_t tag,
+                          ss_range *edges) {
+    *edges = (ss_range){.first = profile->edges.count};
+    ss_wire in = ss_wire_enter(parent, ss_wire_find(parent, function, FUNCTION_SIGNATURE).bytes);
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag != tag) continue;
+        const ss_bytes name = ss_wire_find(&in, field.bytes, NAME).bytes;
+        if (!ss_edge_add(profile, tag == SIGNATURE_RESULT ? returned_as(&in, function, name) : name, edges))
+            return false;
+    }
+    return true;
+}
+
+static bool add_function(ss_profile *profile, ss_wire in, ss_bytes message) {
+    ss_function function = {.graph = profile->graphs.count - 1, .nodes.first = profile->nodes.count};
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == FUNCTION_NODE && !add_node(profile, &in, field.bytes, true)) return false;
+    }
+    function.nodes.count = profile->nodes.count - function.nodes.first;
+    return ss_intern(profile, ss_wire_find(&in, ss_wire_find(&in, message, FUNCTION_SIGNATURE).bytes, NAME).bytes,
+                     &function.name) &&
+           add_signature(profile, &in, message, SIGNATURE_ARGUMENT, &function.arguments) &&
+           add_signature(profile, &in, message, SIGNATURE_RESULT, &function.results) &&
+           SS_PUSH(profile->functions, function);
+}
+
+static bool add_library(ss_profile *profile, ss_wire in) {
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == LIBRARY_FUNCTION && !add_function(profile, ss_wire_enter(&in, field.bytes), field.bytes))
+            return false;
     }
     return true;
 }

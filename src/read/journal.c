@@ -120,6 +120,7 @@ static bool read_kind(journal *in, ss_wire wire, ss_bytes message) {
     ss_kind kind = {
         .run = profile->processes.items[in->process].run,
         .frame = look_up(in, &in->frames, ss_wire_find(&wire, message, KIND_FRAME).number, SS_NONE),
+        .parameters = SS_UNKNOWN,
         .auxiliary = ss_wire_find(&wire, message, KIND_AUXILIARY).number != 0,
         .inter_op_threads = (int32_t)ss_wire_find(&wire, config, CONFIG_INTER_OP_THREADS).number,
         .intra_op_threads = (int32_t)ss_wire_find(&wire, config, CONFIG_INTRA_OP_THREADS).number,

@@ -4,12 +4,12 @@
 #include "read/readers.h"
 #include "read/walk.h"
 
-static const char formats[] =
-    "recordings, TensorBoard event files, and RunMetadata, GraphDef, MetaGraphDef and OpLogProto in binary";
+static const char formats[] = "TensorFlow's traces, timelines, event files and models; `stepscope --help` lists them";
 
 typedef struct {
     ss_profile *profile;
     const ss_load_options *options;
+    const ss_reader *named_format; /* NULL to tell by content. */
     ss_walk walk;
     ss_indices source_of_file;
 
@@ -26,7 +26,7 @@ static void report_progress(void *context, double share_of_file) {
 
 static bool add_source(loader *state, const ss_found_file *file) {
     ss_source source = {.size_bytes = file->size_bytes, .named = file->named};
-    const ss_bytes path = ss_bytes_of(file->path);
+    const ss_bytes path = ss_bytes_of(strcmp(file->path, "-") == 0 ? "standard input" : file->path);
     return ss_intern(state->profile, path, &source.path) &&
            ss_profile_folder(state->profile, ss_folder_name(path), ss_bytes_of(file->real_folder), &source.folder) &&
            SS_PUSH(state->profile->sources, source);
@@ -42,18 +42,27 @@ static bool pass_over(loader *state, const char *cause, bool suspect) {
 
 static bool pass_over_unknown(loader *state, const ss_input *input) {
     const ss_bytes name = ss_base_name(ss_bytes_at(state->profile, SS_LAST(state->profile->sources)->path));
-    const bool named_as_trace =
-        ss_contains_any(name, (const char *const[]){"run_meta", "metadata.pb", "tfevents", ".stepscope", NULL}) &&
-        !ss_contains_any(name, (const char *const[]){"txt", "json", NULL});
+    const bool named_as_trace = ss_contains_any(
+        name, (const char *const[]){"run_meta", "metadata.pb", "tfevents", ".stepscope", "xplane.pb", NULL});
     if (input->gzip_fault) return pass_over(state, input->gzip_fault, named_as_trace);
     if (input->data.size == 0)
-        return pass_over(state, "the file is empty", named_as_trace || ss_ends_with(name, ".pb"));
+        return pass_over(state, "the file is empty",
+                         named_as_trace || ss_ends_with(name, ".pb") || ss_starts_with(name, "timeline"));
     return pass_over(state, "not in a format that stepscope reads", named_as_trace);
+}
+
+static bool note_gzip_fault(ss_reading *reading) {
+    const ss_input *input = reading->input;
+    ss_source *source = &reading->profile->sources.items[reading->source];
+    if (!input->gzip_fault) return true;
+    ss_reading_skip(reading, SS_SKIP_DAMAGED);
+    return ss_intern(reading->profile, ss_bytes_of(input->gzip_fault), &source->problem);
 }
 
 static bool read_input(loader *state, ss_input *input) {
     ss_profile *profile = state->profile;
-    const ss_reader *reader = ss_reader_detect(input->data);
+    const bool is_told = state->named_format && SS_LAST(profile->sources)->named && input->data.size > 0;
+    const ss_reader *reader = is_told ? state->named_format : ss_reader_detect(input->data);
     if (!reader) return pass_over_unknown(state, input);
     ss_reading reading = {.profile = profile,
                           .input = input,
@@ -62,13 +71,23 @@ static bool read_input(loader *state, ss_input *input) {
                           .on_progress = report_progress,
                           .context = state};
     SS_LAST(profile->sources)->format = reader->name;
-    if (!ss_input_unpack(input)) return false;
-    if (input->gzip_fault && !ss_reading_damage(&reading, input->data.data + input->data.size, input->gzip_fault))
-        return false;
+    if (!reader->streams && !ss_input_unpack(input)) return false;
     /* A damaged stream is only noticed at its checksum, by when wrong bytes have come out of it. */
-    if (input->gzip_fault && !input->gzip_cut_off) return true;
-    if (!reader->read(&reading, input->data)) return false;
-    SS_LAST(profile->sources)->usable = reading.found_something || !SS_LAST(profile->sources)->problem;
+    if (input->gzip_fault && !input->gzip_cut_off) return note_gzip_fault(&reading);
+    if ((!reader->streams && !note_gzip_fault(&reading)) || !reader->read(&reading, input->data) ||
+        (reader->streams && !note_gzip_fault(&reading))) {
+        return false;
+    }
+    ss_source *source = SS_LAST(profile->sources);
+    if (reading.passed_over) {
+        memset(source->skipped, 0, sizeof source->skipped);
+        source->format = NULL;
+        return pass_over(state, reading.passed_over, false);
+    }
+    if (is_told && !reading.found_something && !source->problem && reader->probe(input->data) == SS_PROBE_NO) {
+        return pass_over(state, "it holds nothing in the format that --format names", true);
+    }
+    source->usable = reading.found_something || !source->problem;
     return true;
 }
 
@@ -139,6 +158,17 @@ static bool warn_of_damage(const loader *state) {
                              source->usable ? "The rest of the file was used." : "The file was left out.")) {
             return false;
         }
+        const int64_t astray = source->skipped[SS_SKIP_OTHER_CLOCK] + source->skipped[SS_SKIP_BAD_TIME];
+        if (astray &&
+            !ss_profile_warn(
+                profile,
+                "%s: %s had impossible times, or times over a month from the rest, and %s set aside. That happens "
+                "when a GPU driver or another machine counts from another base; updating the driver or syncing the "
+                "clocks usually cures it.",
+                ss_text_at(profile, source->path), ss_plural_phrase(astray, "record").text,
+                astray == 1 ? "was" : "were")) {
+            return false;
+        }
     }
     return true;
 }
@@ -168,6 +198,7 @@ static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
 
 bool ss_load(ss_profile *profile, const ss_load_options *options, ss_error *err) {
     loader state = {.profile = profile, .options = options};
+    if (options->format && !(state.named_format = ss_reader_find(options->format, err))) return false;
     ss_range *files_of_path = SS_NEW_ARRAY(ss_range, options->path_count);
     const bool ok = files_of_path && load_all(&state, files_of_path, err);
     free(files_of_path);

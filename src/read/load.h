@@ -7,6 +7,7 @@
 typedef struct {
     const char *const *paths;
     size_t path_count;
+    const char *format;               /* Of the files that are named; NULL to tell by content. */
     const ss_embedded_file *embedded; /* Read as well, unless NULL. */
 
     /* Called every few megabytes, unless NULL. */

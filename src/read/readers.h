@@ -11,11 +11,33 @@ typedef struct {
     /* `head` may be only the start of the file. */
     int (*probe)(ss_bytes head);
     bool (*read)(ss_reading *reading, ss_bytes data);
+    bool streams; /* It gets only the start as `data`, and calls `ss_input_stream` for the rest. */
 } ss_reader;
 
 /* NULL if none fits. */
 const ss_reader *ss_reader_detect(ss_bytes head);
 
+/* Fails with a usage error that lists the formats. */
+const ss_reader *ss_reader_find(const char *name, ss_error *err);
+
+int ss_checkpoint_probe(ss_bytes head);
+bool ss_checkpoint_read(ss_reading *reading, ss_bytes data);
+int ss_chrome_probe(ss_bytes head);
+bool ss_chrome_read(ss_reading *reading, ss_bytes data);
+int ss_json_proto_probe(ss_bytes head);
+bool ss_json_proto_read(ss_reading *reading, ss_bytes data);
+int ss_local_trace_probe(ss_bytes head);
+bool ss_local_trace_read(ss_reading *reading, ss_bytes data);
+int ss_profile_proto_probe(ss_bytes head);
+bool ss_profile_proto_read(ss_reading *reading, ss_bytes data);
+int ss_saved_model_probe(ss_bytes head);
+bool ss_saved_model_read(ss_reading *reading, ss_bytes data);
+int ss_step_stats_probe(ss_bytes head);
+bool ss_step_stats_read(ss_reading *reading, ss_bytes data);
+int ss_text_proto_probe(ss_bytes head);
+bool ss_text_proto_read(ss_reading *reading, ss_bytes data);
+int ss_xspace_probe(ss_bytes head);
+bool ss_xspace_read(ss_reading *reading, ss_bytes data);
 int ss_events_probe(ss_bytes head);
 bool ss_events_read(ss_reading *reading, ss_bytes data);
 int ss_graph_def_probe(ss_bytes head);

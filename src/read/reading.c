@@ -9,12 +9,15 @@ void ss_reading_report(ss_reading *reading, size_t offset) {
         reading->on_progress(reading->context, (double)offset / (double)reading->input->data.size);
 }
 
-bool ss_reading_damage(ss_reading *reading, const char *at, const char *cause) {
+bool ss_reading_damage_at(ss_reading *reading, const char *unit, size_t position, const char *cause) {
     ss_reading_skip(reading, SS_SKIP_DAMAGED);
     ss_source *source = &reading->profile->sources.items[reading->source];
-    const ss_input *input = reading->input;
-    return source->problem || ss_intern_format(reading->profile, &source->problem, "byte %td%s: %s",
-                                               at - input->data.data, input->gzipped ? " (unpacked)" : "", cause);
+    return source->problem || ss_intern_format(reading->profile, &source->problem, "%s %zu%s: %s", unit, position,
+                                               reading->input->gzipped ? " (unpacked)" : "", cause);
+}
+
+bool ss_reading_damage(ss_reading *reading, const char *at, const char *cause) {
+    return ss_reading_damage_at(reading, "byte", (size_t)(at - reading->input->data.data), cause);
 }
 
 bool ss_reading_fault(ss_reading *reading, const ss_wire_fault *fault, const char *what) {
@@ -42,4 +45,9 @@ int64_t ss_step_label(ss_bytes name) {
         at += digits.size;
     }
     return label;
+}
+
+int64_t ss_reading_label(const ss_reading *reading) {
+    const ss_profile *profile = reading->profile;
+    return ss_step_label(ss_base_name(ss_bytes_at(profile, profile->sources.items[reading->source].path)));
 }

@@ -10,7 +10,9 @@ typedef struct {
     ss_profile *profile;
     ss_input *input;
     uint32_t source, folder;
-    bool found_something; /* So the file is usable, even if the rest of it is damaged. */
+    const char *passed_over; /* A reader sets this to say why it takes nothing from the file after all. */
+    bool partial;            /* The text that this was transcoded from is cut off. */
+    bool found_something;    /* So the file is usable, even if the rest of it is damaged. */
 
     void (*on_progress)(void *context, double share_of_file);
     void *context;
@@ -33,8 +35,12 @@ static inline void ss_reading_skip(ss_reading *reading, ss_skip_reason reason) {
 
 /* Counts a damaged record at `at`, and keeps the first cause for the warning. */
 bool ss_reading_damage(ss_reading *reading, const char *at, const char *cause);
+/* The same for a reader that knows the place by other means, such as "line 7". */
+bool ss_reading_damage_at(ss_reading *reading, const char *unit, size_t position, const char *cause);
 /* The same for a fault in a protobuf message; `what` names the message, such as "the graph". */
 bool ss_reading_fault(ss_reading *reading, const ss_wire_fault *fault, const char *what);
 
+/* The number in the file's name, as `ss_step_label` finds it. */
+int64_t ss_reading_label(const ss_reading *reading);
 /* A step's number from a file name or a tag: the one after "step", else the last. SS_UNKNOWN if there is none. */
 int64_t ss_step_label(ss_bytes name);

@@ -1,9 +1,14 @@
 /* RunMetadata: the trace of one Session.run call. */
 #include "read/partitions.h"
 #include "read/readers.h"
+#include "read/step_plan.h"
 #include "read/step_stats.h"
 
 enum { METADATA_STEP_STATS = SS_LENGTH(1), METADATA_FUNCTION = SS_LENGTH(4), FUNCTION_PARTITION = SS_LENGTH(1) };
+enum { FUNCTION_SOURCE = SS_LENGTH(2) };
+
+/* TensorFlow stops collecting at this many records, and says nothing. */
+enum { MOST_RECORDS = 1 << 20 };
 
 int ss_run_metadata_probe(ss_bytes head) {
     ss_field field;
@@ -20,6 +25,39 @@ int ss_run_metadata_probe(ss_bytes head) {
         }
     }
     return SS_PROBE_NO;
+}
+
+int ss_step_stats_probe(ss_bytes head) { return ss_looks_like_step_stats(head) ? SS_PROBE_LIKELY : SS_PROBE_NO; }
+
+static bool warn_if_capped(ss_step_builder *builder) {
+    ss_profile *profile = builder->reading->profile;
+    ss_step_measure(builder);
+    size_t collected = builder->step.executions.count;
+    if (collected + builder->step.activities.count < MOST_RECORDS) return true;
+    SS_EACH(i, builder->step.activities) collected += profile->activities.items[i].role != SS_ACTIVITY_HOST;
+    return collected < MOST_RECORDS ||
+           ss_profile_warn(profile,
+                           "%s: a step reaches TensorFlow's cap of 1,048,576 records, so its later ops are missing and "
+                           "its times are too low. Trace a shorter step, such as fewer iterations of a loop.",
+                           ss_text_at(profile, profile->sources.items[builder->step.source].path));
+}
+
+/* tf.summary.trace_on saves the graphs of functions and no timings. */
+static bool read_function_graphs(ss_reading *reading, ss_wire in) {
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        const ss_field graph =
+            ss_wire_find(&in, field.tag == METADATA_FUNCTION ? field.bytes : SS_NO_BYTES, FUNCTION_SOURCE);
+        if (graph.tag && !ss_graph_def_read(reading, graph.bytes)) return false;
+    }
+    return true;
+}
+
+bool ss_step_stats_read(ss_reading *reading, ss_bytes data) {
+    ss_step_builder builder = ss_step_begin(reading, ss_reading_label(reading), 0);
+    ss_wire_fault fault;
+    const bool ok = ss_step_stats_add(&builder, ss_wire_open(data, &fault)) && warn_if_capped(&builder);
+    return ss_step_end(&builder, ok && !fault.at) && ok &&
+           (!fault.at || ss_reading_fault(reading, &fault, "the trace"));
 }
 
 bool ss_run_metadata_add(ss_reading *reading, ss_bytes data, int64_t label, ss_string tag) {
@@ -42,12 +80,11 @@ bool ss_run_metadata_add(ss_reading *reading, ss_bytes data, int64_t label, ss_s
         ok = ss_partitions_describe(reading->profile, ss_wire_enter(&in, data), executions);
     }
     /* Part of a step would pass for a fast one, so it is dropped. Damage after the timings costs nothing. */
+    ok = ok && warn_if_capped(&builder) && read_function_graphs(reading, ss_wire_enter(&in, data));
     ok = ss_step_end(&builder, ok && (whole || !fault.at)) && ok;
     return ok && (!fault.at || ss_reading_fault(reading, &fault, whole ? "what follows the timings" : "the trace"));
 }
 
 bool ss_run_metadata_read(ss_reading *reading, ss_bytes data) {
-    const ss_profile *profile = reading->profile;
-    const ss_bytes path = ss_bytes_at(profile, profile->sources.items[reading->source].path);
-    return ss_run_metadata_add(reading, data, ss_step_label(ss_base_name(path)), 0);
+    return ss_run_metadata_add(reading, data, ss_reading_label(reading), 0);
 }

@@ -3,17 +3,23 @@
 #include "model/device.h"
 #include "model/op.h"
 #include "model/shape.h"
+#include "read/gpu_names.h"
 
 /* With these bounds, a start plus a duration, and the difference of any two times, cannot overflow. */
 static const int64_t latest_start_ns = INT64_C(1) << 62;
-static const int64_t longest_duration_ns = INT64_C(1) << 55;
+static const int64_t longest_duration_ns = INT64_C(1) << 51; /* 26 days. */
+
+bool ss_is_possible_time(int64_t start_ns, int64_t duration_ns) {
+    return start_ns >= 0 && start_ns < latest_start_ns && duration_ns >= 0 && duration_ns < longest_duration_ns;
+}
 
 ss_row_role ss_row_role_of(ss_bytes name) {
     ss_device_name device;
     if (ss_starts_with(name, "/host:")) return SS_ROW_HOST;
     if (!ss_device_name_parse(name, &device)) return SS_ROW_UNKNOWN;
     if (device.rest.size == 0) return SS_ROW_EXECUTOR;
-    const bool is_gpu_work = ss_contains(device.rest, "stream") || ss_ends_with(device.rest, "/memcpy");
+    const bool is_gpu_work = ss_contains(device.rest, "stream") || ss_contains(device.rest, "Stream") ||
+                             ss_ends_with(device.rest, "/memcpy");
     return device.kind == SS_GPU && is_gpu_work ? SS_ROW_GPU : SS_ROW_UNKNOWN;
 }
 
@@ -40,6 +46,8 @@ ss_step_builder ss_step_begin(ss_reading *reading, int64_t label, ss_string tag)
     const ss_profile *profile = reading->profile;
     const ss_step step = {
         .label = label,
+        .wall_ns = SS_UNKNOWN,
+        .partial = reading->partial,
         .tag = tag,
         .source = reading->source,
         .folder = reading->folder,
@@ -49,7 +57,8 @@ ss_step_builder ss_step_begin(ss_reading *reading, int64_t label, ss_string tag)
         .activities.first = profile->activities.count,
         .allocations.first = profile->allocations.count,
     };
-    return (ss_step_builder){.reading = reading, .step = step, .first_pending_allocation = step.allocations.first};
+    return (ss_step_builder){
+        .reading = reading, .step = step, .earliest_ns = INT64_MAX, .first_pending_allocation = step.allocations.first};
 }
 
 /* From "[cpu 0.1MB 0.1MB] name = Type(input, ^control)", the part from the name on. Just the name if it is not so. */
@@ -88,7 +97,7 @@ static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_
                               .gpu_ns = SS_UNKNOWN,
                               .op = ss_op_find(profile, identity),
                               .queued_ns = record->queued_ns,
-                              .thread = SS_NONE};
+                              .thread = record->thread};
     if (execution.op == SS_NONE && !add_op(profile, identity, record->name, &execution.op)) return false;
 
     ss_op *op = &profile->ops.items[execution.op];
@@ -106,7 +115,10 @@ static bool add_activity(ss_profile *profile, uint32_t track, ss_activity_role r
                             .track = track,
                             .op = SS_NONE,
                             .execution = SS_NONE,
-                            .role = role};
+                            .role = role,
+                            .direction = role == SS_ACTIVITY_TRANSFER ? SS_TASK_TO_TASK : SS_DIRECTION_UNKNOWN};
+    if (role == SS_ACTIVITY_KERNEL)
+        return ss_gpu_names_parse(profile, record, &activity) && SS_PUSH(profile->activities, activity);
     /* Nearly half of all records can be the host row's, whose label is only the step's id. */
     const bool says_nothing = ss_is(ss_without_number(record->label, "="), "id");
     return ss_intern(profile, record->name, &activity.name) &&
@@ -123,12 +135,13 @@ static bool add_transfer(ss_profile *profile, uint32_t receiver, const ss_record
 
 static bool add_record(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
     ss_profile *profile = builder->reading->profile;
-    const bool possible = record->start_ns >= 0 && record->start_ns < latest_start_ns && record->duration_ns >= 0 &&
-                          record->duration_ns < longest_duration_ns;
+    const bool possible = ss_is_possible_time(record->start_ns, record->duration_ns);
     if (row->role == SS_ROW_UNKNOWN || !possible) {
         ss_reading_skip(builder->reading, possible ? SS_SKIP_UNKNOWN_ROW : SS_SKIP_BAD_TIME);
         return true;
     }
+    builder->earliest_ns = ss_min(builder->earliest_ns, record->start_ns);
+    builder->latest_ns = ss_max(builder->latest_ns, record->start_ns);
     if (row->role != SS_ROW_EXECUTOR) {
         return add_activity(profile, row->track, row->role == SS_ROW_HOST ? SS_ACTIVITY_HOST : SS_ACTIVITY_KERNEL,
                             record);
@@ -144,20 +157,31 @@ bool ss_step_add(ss_step_builder *builder, const ss_row *row, const ss_record *r
     return ok;
 }
 
-bool ss_step_end(ss_step_builder *builder, bool keep) {
-    ss_profile *profile = builder->reading->profile;
+bool ss_step_add_op(ss_step_builder *builder, const ss_row *row, ss_record record, ss_bytes type, ss_bytes inputs) {
+    ss_text *label = &builder->scratch;
+    label->size = 0;
+    if (type.size) {
+        const ss_bytes parts[] = {record.name, ss_bytes_of(" = "), type, ss_bytes_of("("), inputs, ss_bytes_of(")")};
+        for (size_t i = 0; i < SS_COUNT(parts); i++) ss_text_add(label, parts[i]);
+    }
+    record.label = ss_text_bytes(label);
+    return !label->failed && ss_step_add(builder, row, &record);
+}
+
+void ss_step_measure(ss_step_builder *builder) {
+    const ss_profile *profile = builder->reading->profile;
     ss_step *step = &builder->step;
-    free(builder->outputs.items);
     step->executions.count = profile->executions.count - step->executions.first;
     step->activities.count = profile->activities.count - step->activities.first;
     step->allocations.count = profile->allocations.count - step->allocations.first;
-    if (keep && step->executions.count + step->activities.count > 0) {
-        builder->reading->found_something = true;
-        return SS_PUSH(profile->steps, *step);
-    }
-    if (keep) ss_reading_skip(builder->reading, SS_SKIP_UNTIMED_TRACE);
-    profile->executions.count = step->executions.first;
-    profile->activities.count = step->activities.first;
-    profile->allocations.count = step->allocations.first;
-    return true;
+}
+
+void ss_step_close(ss_step_builder *builder, bool kept) {
+    ss_profile *profile = builder->reading->profile;
+    free(builder->outputs.items);
+    ss_text_free(&builder->scratch);
+    if (kept) return;
+    profile->executions.count = builder->step.executions.first;
+    profile->activities.count = builder->step.activities.first;
+    profile->allocations.count = builder->step.allocations.first;
 }

@@ -16,18 +16,29 @@ typedef struct {
     int64_t start_ns, duration_ns;
     int64_t first_output_bytes;
     uint32_t queued_ns;
+    uint32_t thread; /* Of an execution: a track, or SS_NONE. */
 } ss_record;
+
+#define SS_EMPTY_RECORD                            \
+    ((ss_record){.name = SS_NO_BYTES,              \
+                 .label = SS_NO_BYTES,             \
+                 .first_output_bytes = SS_UNKNOWN, \
+                 .queued_ns = SS_NONE,             \
+                 .thread = SS_NONE})
 
 typedef struct {
     ss_reading *reading;
     ss_step step;
     bool has_undescribed_ops;
+    int64_t earliest_ns, latest_ns; /* Of the starts. */
+    ss_text scratch;
 
     /* The caller fills these before it adds an execution, which empties them. */
     ss_numbers outputs;
     uint32_t first_pending_allocation;
 } ss_step_builder;
 
+bool ss_is_possible_time(int64_t start_ns, int64_t duration_ns);
 ss_row_role ss_row_role_of(ss_bytes name);
 /* A host row names no task, so it takes `nearest_executor`: the name of the executor row that it belongs with. */
 bool ss_row_open(ss_profile *profile, ss_bytes name, ss_bytes nearest_executor, ss_row *row);
@@ -35,5 +46,9 @@ bool ss_row_open(ss_profile *profile, ss_bytes name, ss_bytes nearest_executor, 
 ss_step_builder ss_step_begin(ss_reading *reading, int64_t label, ss_string tag);
 /* Adds an execution or an activity, or counts the record as skipped. */
 bool ss_step_add(ss_step_builder *builder, const ss_row *row, const ss_record *record);
-/* Adds the step to the profile if `keep` and it holds anything; otherwise takes its records back out. */
-bool ss_step_end(ss_step_builder *builder, bool keep);
+/* Adds an execution of a node whose type is given apart from its name. `inputs` are joined by ", ". */
+bool ss_step_add_op(ss_step_builder *builder, const ss_row *row, ss_record record, ss_bytes type, ss_bytes inputs);
+/* Counts the records so far into `builder->step`. */
+void ss_step_measure(ss_step_builder *builder);
+/* Takes the records back out unless they were `kept` by steps, and frees the builder. step_plan.h makes the steps. */
+void ss_step_close(ss_step_builder *builder, bool kept);

@@ -100,7 +100,7 @@ static bool read_output(row_reader *reader, ss_wire in, ss_record *record) {
 
 static bool read_record(row_reader *reader, ss_wire in) {
     const bool is_execution = reader->row.role == SS_ROW_EXECUTOR;
-    ss_record record = {.name = SS_NO_BYTES, .label = SS_NO_BYTES, .first_output_bytes = SS_UNKNOWN};
+    ss_record record = SS_EMPTY_RECORD;
     struct {
         uint64_t start_micros, end_micros, start_nanos, end_nanos, scheduled_nanos, thread;
     } raw = {0};

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct {
     ss_walk *walk;
@@ -72,7 +73,8 @@ static bool list_folder(search *state, const char *folder) {
 
 bool ss_walk_add(ss_walk *walk, const char *path, ss_error *err) {
     struct stat status;
-    if (stat(path, &status) != 0) return ss_fail(err, SS_BAD_INPUT, "%s: %s", path, strerror(errno));
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
+        return ss_fail(err, SS_BAD_INPUT, "%s: %s", path, strerror(errno));
     ss_bytes trimmed = ss_bytes_of(path);
     if (!S_ISDIR(status.st_mode)) {
         const ss_found_file file = {.path = path, .real_folder = resolve(walk, ss_folder_name(trimmed)), .named = true};

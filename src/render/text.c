@@ -2,6 +2,8 @@
 #include "base/units.h"
 #include "render/terminal.h"
 
+/* Even in a pipe, a C++ template of a thousand letters would leave no table. */
+enum { LONGEST_PROSE = 120 };
 enum { GAP = 2, BAR_WIDTH = 10, COMFORTABLE_TEXT = 28, NARROWEST_TEXT = 10 };
 
 typedef struct {
@@ -23,6 +25,7 @@ static ss_phrase number_phrase(ss_column_type type, ss_cell cell) {
         case SS_TYPE_BYTES: return ss_scaled_phrase((double)cell.integer, "B");
         case SS_TYPE_FLOPS: return ss_scaled_phrase((double)cell.integer, "");
         case SS_TYPE_FLOP_RATE: return ss_scaled_phrase(cell.real, "");
+        case SS_TYPE_BYTE_RATE: return ss_scaled_phrase(cell.real, "B/s");
         case SS_TYPE_SHARE:
         case SS_TYPE_SHARE_BAR: return ss_share_phrase(cell.real);
         case SS_TYPE_FLAG: return cell.integer ? (ss_phrase){"yes"} : phrase;
@@ -54,7 +57,9 @@ static size_t natural_width(layout *shape, size_t column) {
     bool any = false;
     for (uint32_t row = 0; row < shape->rows; row++) {
         const ss_cell cell = ss_table_cell(shape->table, row, column);
-        const size_t own = ss_display_width(cell_text(shape, cell, column));
+        const ss_bytes text = cell_text(shape, cell, column);
+        const size_t own =
+            (size_t)ss_min((int64_t)ss_display_width(text), ss_contains(text, "<") ? LONGEST_PROSE : INT32_MAX);
         any |= cell.known && own > 0;
         if (own > width) width = own;
     }

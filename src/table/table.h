@@ -23,6 +23,7 @@ typedef enum {
     SS_TYPE_SHARE_BAR,
     SS_TYPE_REAL,
     SS_TYPE_FLOP_RATE,
+    SS_TYPE_BYTE_RATE,
 } ss_column_type;
 
 /* How a column fares in text. JSON and CSV always have them all. */

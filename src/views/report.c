@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *kind, *headline;
-    int64_t steps, calls, span_ns, period_ns, untraced_wall_ns, traced_wall_ns, parameters, max_concurrency;
+    int64_t steps, calls, span_ns, period_ns, untraced_wall_ns, traced_wall_ns, parameters, flops, max_concurrency;
     double mean_concurrency;
 } summary_row;
 
@@ -22,6 +22,7 @@ static const ss_column columns[] = {
     COLUMN(untraced_wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Untraced", "Median time of an untraced call"),
     COLUMN(traced_wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Traced", "Median time of a traced call"),
     COLUMN(parameters, SS_TYPE_COUNT, SS_SHOWN, "Parameters", "Trainable parameters"),
+    COLUMN(flops, SS_TYPE_FLOPS, SS_SHOWN, "FLOPs", "Of one step, in the ops that could be counted"),
     COLUMN(mean_concurrency, SS_TYPE_REAL, SS_SHOWN, "Concurrency", "Ops running at once, averaged over the spans"),
     COLUMN(max_concurrency, SS_TYPE_COUNT, SS_SHOWN, "At most", "The most ops that ran at once"),
     COLUMN(headline, SS_TYPE_TEXT, SS_IF_ROOM, "Headline", "The report in one sentence"),
@@ -164,33 +165,37 @@ static void add_notes(const report *state) {
         ss_result_note(result, "The steps are of several kinds. The period and the calls are those of '%s'.",
                        ss_text_at(profile, kind->name));
     }
+    if (ss_all_amounts(profile, state->totals).gpu_ns) {
+        ss_result_note(result, "An op that launched GPU kernels counts their time, not that of the launch. `stepscope "
+                               "kernels` lists them.");
+    }
     ss_note_op_times(state->selection, state->totals, result);
     ss_note_lines(state->selection, state->totals, result);
     if (kind->call_count == 0)
         ss_result_note(result, "Time between steps and untraced time are unknown; `stepscope record` measures them.");
     if (kind->parameters == SS_UNKNOWN) {
-        ss_result_note(
-            result,
-            "The number of parameters is unknown. It needs the model's graph, and an optimizer in it or a list of "
-            "its trainable variables.");
+        ss_result_note(result, "The number of parameters is unknown. Pass the model's graph with the trace.");
     } else if (kind->parameters_used < kind->parameters) {
         ss_result_note(result, "These steps use %s of the graph's parameters.",
                        ss_count_phrase(kind->parameters_used).text);
     }
     if (kind->parameters_inferred) {
-        ss_result_note(result, "Parameters are inferred from the variables that the optimizer updates.");
+        ss_result_note(result, "Parameters are inferred from the graph, which does not list its trainable variables.");
     }
 }
 
 static bool summarise(const report *state, ss_table *table) {
     const ss_profile *profile = state->selection->profile;
     const ss_kind *kind = state->kind == SS_NONE ? NULL : &profile->kinds.items[state->kind];
+    const ss_amounts all = ss_all_amounts(profile, state->totals);
     const summary_row row = {
         .kind = state->selection->kind == SS_NONE
                     ? NULL
                     : ss_text_at(profile, profile->kinds.items[state->selection->kind].name),
         .headline = state->result->headline,
-        .steps = state->selection->steps.count,
+        .steps = state->selection->step_count,
+        .flops =
+            state->selection->step_count && all.any_counted ? ss_per_step(state->selection, all.flops) : SS_UNKNOWN,
         .calls = kind && kind->call_count ? kind->call_count : SS_UNKNOWN,
         .span_ns = state->timing.span.median,
         .period_ns = state->timing.period.median,
@@ -204,7 +209,28 @@ static bool summarise(const report *state, ss_table *table) {
     return ss_table_add(table, &row);
 }
 
+static bool report_on_model(const ss_profile *profile, const ss_query *query, ss_result *result) {
+    ss_table *summary = ss_result_add_table(result, &schema);
+    ss_model_totals totals;
+    if (!ss_analyze_model(profile, (ss_grouping_options){.by = SS_BY_SCOPE}, query->batch_size, result, &totals))
+        return false;
+    if (!query->has_top && !query->sort) ss_table_keep_top(summary + 1, HOTSPOTS_KEPT);
+    result->headline = ss_describe_model(profile, totals, result);
+    summary->quiet = true;
+    return ss_table_add(summary, &(summary_row){.headline = result->headline,
+                                                .parameters = totals.parameters,
+                                                .flops = totals.flops,
+                                                .calls = SS_UNKNOWN,
+                                                .span_ns = SS_UNKNOWN,
+                                                .period_ns = SS_UNKNOWN,
+                                                .untraced_wall_ns = SS_UNKNOWN,
+                                                .traced_wall_ns = SS_UNKNOWN,
+                                                .max_concurrency = SS_UNKNOWN,
+                                                .mean_concurrency = NAN});
+}
+
 bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    if (selection->profile->model.graph != SS_NONE) return report_on_model(selection->profile, query, result);
     report state = {.selection = selection,
                     .result = result,
                     .kind = selection->kind == SS_NONE ? selection->profile->main_kind : selection->kind,

@@ -2,6 +2,7 @@
 
 #include "analyze/lists.h"
 #include "analyze/ops.h"
+#include "analyze/static_costs.h"
 #include "base/units.h"
 #include "views/report.h"
 
@@ -22,7 +23,7 @@ static const ss_schema ops_summary_schema = {SS_SCHEMA("summary", ops_summary, o
 
 static bool summarise_ops(const ss_selection *selection, const ss_op_total *totals, ss_result *result) {
     const ss_amounts all = ss_all_amounts(selection->profile, totals);
-    const ops_summary row = {.steps = selection->steps.count,
+    const ops_summary row = {.steps = selection->step_count,
                              .executions = all.executions,
                              .total_ns = all.total_ns,
                              .flops = all.any_counted ? all.flops : SS_UNKNOWN,
@@ -37,8 +38,18 @@ static bool summarise_ops(const ss_selection *selection, const ss_op_total *tota
     return ss_table_add(table, &row);
 }
 
+static bool view_model_ops(const ss_profile *profile, const ss_query *query, ss_result *result) {
+    ss_model_totals totals;
+    if (!ss_analyze_model(profile, query->grouping, query->batch_size, result, &totals)) return false;
+    result->caption = ss_describe_model(profile, totals, result);
+    ss_table *table = ss_result_add_table(result, &ops_summary_schema);
+    table->quiet = true;
+    return ss_table_add(table, &(ops_summary){.total_ns = SS_UNKNOWN, .flops = totals.flops, .flops_coverage = NAN});
+}
+
 static bool view_ops(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
     (void)err;
+    if (selection->profile->model.graph != SS_NONE) return view_model_ops(selection->profile, query, result);
     ss_op_total *totals = ss_sum_ops(selection);
     const bool ok = totals && ss_analyze_ops(selection, totals, query->grouping, result) &&
                     summarise_ops(selection, totals, result) && ss_note_flops(selection, totals, result);
@@ -63,6 +74,18 @@ static bool view_calls(const ss_selection *selection, const ss_query *query, ss_
     return ss_list_calls(selection, result);
 }
 
+static bool view_kernels(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    (void)query, (void)err;
+    if (selection->step_count) result->caption = ss_describe_selection(selection, result);
+    return ss_list_kernels(selection, result);
+}
+
+static bool view_transfers(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    (void)query, (void)err;
+    if (selection->step_count) result->caption = ss_describe_selection(selection, result);
+    return ss_list_transfers(selection, result);
+}
+
 static const ss_view views[] = {
     {.name = "report",
      .summary = "Step time, hotspots and concurrency, on one screen",
@@ -70,7 +93,7 @@ static const ss_view views[] = {
                     "time, and how many ops run at once. With no input, it shows the built-in example.",
      .examples = "stepscope report my-recording\nstepscope report --kind evaluate my-recording\n"
                  "stepscope report graph.pb step_1.run_metadata.pb tfprof_log\n",
-     .uses = SS_USES_STEPS | SS_USES_DEVICE,
+     .uses = SS_USES_STEPS | SS_USES_DEVICE | SS_USES_BATCH_SIZE,
      .coverage = SS_AGGREGATE,
      .main_table = "ops",
      .run = ss_view_report},
@@ -82,10 +105,27 @@ static const ss_view views[] = {
      .examples = "stepscope ops --by line my-recording\nstepscope ops --by scope --depth 2 my-recording\n"
                  "stepscope ops --by name --step 3 --sort flops --top 10 my-recording\n"
                  "stepscope ops --device '.*task:1.*' --csv logs > ops.csv\n",
-     .uses = SS_USES_STEPS | SS_USES_DEVICE | SS_USES_GROUPING,
+     .uses = SS_USES_STEPS | SS_USES_DEVICE | SS_USES_GROUPING | SS_USES_BATCH_SIZE,
      .coverage = SS_AGGREGATE,
      .main_table = "ops",
      .run = view_ops},
+    {.name = "kernels",
+     .summary = "GPU kernels, with the ops that launched them",
+     .description = "Sums the time of each kernel, for each op and stream. A kernel counts once, however many rows of "
+                    "the trace repeat it.",
+     .examples = "stepscope kernels timeline.json\nstepscope kernels --device '.*GPU:1' --sort count --top 10 logs\n",
+     .uses = SS_USES_STEPS | SS_USES_DEVICE,
+     .coverage = SS_AGGREGATE,
+     .main_table = "kernels",
+     .run = view_kernels},
+    {.name = "transfers",
+     .summary = "Copies to and from GPUs and between tasks, with bandwidth",
+     .description = "Sums the bytes and the time of each tensor's copies, and of all copies in each direction.",
+     .examples = "stepscope transfers run_metadata.pb\nstepscope transfers --all --table directions logs\n",
+     .uses = SS_USES_STEPS | SS_USES_DEVICE,
+     .coverage = SS_AGGREGATE,
+     .main_table = "transfers",
+     .run = view_transfers},
     {.name = "steps",
      .summary = "The traced steps, in time order",
      .description = "Lists every traced step. The first column is the number that --step takes.",
@@ -126,9 +166,19 @@ const char *ss_describe_selection(const ss_selection *selection, ss_result *resu
     const ss_profile *profile = selection->profile;
     return ss_result_format(
         result, "%s of %s",
-        selection->steps.count == 1 ? ss_result_format(result, "Step %u", selection->steps.items[0])
-                                    : ss_plural_phrase(selection->steps.count, "step").text,
+        selection->step_count == 1 ? ss_result_format(result, "Step %u", selection->steps.items[0])
+                                   : ss_plural_phrase(selection->step_count, "step").text,
         selection->kind == SS_NONE ? "several kinds" : ss_text_at(profile, profile->kinds.items[selection->kind].name));
+}
+
+const char *ss_describe_model(const ss_profile *profile, ss_model_totals totals, ss_result *result) {
+    const ss_graph *graph = &profile->graphs.items[profile->model.graph];
+    return ss_result_format(result, "%s has %s%s%s%s.", ss_text_at(profile, profile->sources.items[graph->source].path),
+                            totals.parameters == SS_UNKNOWN ? "an unknown number of parameters"
+                                                            : ss_plural_phrase(totals.parameters, "parameter").text,
+                            totals.flops == SS_UNKNOWN ? "" : ", and a pass takes ",
+                            totals.flops == SS_UNKNOWN ? "" : ss_scaled_phrase((double)totals.flops, "FLOP").text,
+                            totals.flops == SS_UNKNOWN ? "" : "s in the ops that could be counted");
 }
 
 bool ss_add_profile_notes(const ss_profile *profile, ss_result *result) {
@@ -154,6 +204,9 @@ static bool sort_and_cut(const ss_view *view, const ss_query *query, ss_result *
 
 bool ss_view_run(const ss_view *view, const ss_profile *profile, const ss_query *query, ss_result *result,
                  ss_error *err) {
+    if (query->batch_size && profile->model.graph == SS_NONE)
+        ss_result_note(result,
+                       "--batch-size is for a model with no trace, and was not used: a trace has the real shapes.");
     ss_selection selection = {0};
     const bool ok = ss_add_profile_notes(profile, result) &&
                     ss_select(&selection, profile, &query->filter, view->coverage, result, err) &&

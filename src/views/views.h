@@ -1,7 +1,7 @@
 /* The one registry of views. The CLI's commands and help come from it. */
 #pragma once
 
-#include "analyze/op_groups.h"
+#include "analyze/static_costs.h"
 
 /* A zeroed query asks for the defaults. */
 typedef struct {
@@ -9,12 +9,13 @@ typedef struct {
     ss_grouping_options grouping;
     const char *table; /* The table that `sort` applies to, instead of the view's main one. */
     const char *sort;
+    int64_t batch_size; /* For a model with no trace; 0 for none. */
     bool has_top;
     int64_t top; /* 0 for all rows. */
 } ss_query;
 
 /* The parts of a query that a view uses. */
-enum { SS_USES_STEPS = 1, SS_USES_DEVICE = 2, SS_USES_GROUPING = 4 };
+enum { SS_USES_STEPS = 1, SS_USES_DEVICE = 2, SS_USES_GROUPING = 4, SS_USES_BATCH_SIZE = 8 };
 
 typedef struct {
     const char *name, *summary, *description, *examples;
@@ -35,3 +36,5 @@ bool ss_view_run(const ss_view *view, const ss_profile *profile, const ss_query 
 bool ss_add_profile_notes(const ss_profile *profile, ss_result *result);
 /* A few words on what is selected, such as "24 steps of train". */
 const char *ss_describe_selection(const ss_selection *selection, ss_result *result);
+/* A sentence on a model that has no trace. */
+const char *ss_describe_model(const ss_profile *profile, ss_model_totals totals, ss_result *result);

@@ -31,3 +31,14 @@ bool ss_wire_peek_for(ss_bytes message, uint64_t tag, ss_field *field) {
     }
     return false;
 }
+
+bool ss_collect_integers(ss_wire in, uint64_t number, ss_numbers *values) {
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == SS_VARINT(number) && !SS_PUSH(*values, (int64_t)field.number)) return false;
+        ss_wire packed = ss_wire_enter(&in, field.tag == SS_LENGTH(number) ? field.bytes : SS_NO_BYTES);
+        for (uint64_t value; ss_wire_varint(&packed, &value);) {
+            if (!SS_PUSH(*values, (int64_t)value)) return false;
+        }
+    }
+    return true;
+}

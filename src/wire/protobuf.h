@@ -4,7 +4,7 @@
  * loops need no checks: look at the fault once, afterwards. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/vector.h"
 
 typedef struct {
     const char *at; /* The field that could not be read, or NULL. */
@@ -90,6 +90,9 @@ __attribute__((always_inline)) static inline bool ss_wire_next(ss_wire *in, ss_f
 
 /* The last field with `tag` in `message`. If there is none, its number is 0 and its bytes are empty. */
 ss_field ss_wire_find(const ss_wire *parent, ss_bytes message, uint64_t tag);
+
+/* Appends the values of field `number`, packed or not. */
+bool ss_collect_integers(ss_wire in, uint64_t number, ss_numbers *values);
 
 /* For probes, which see only the start of a file: like `ss_wire_next`, but a field that runs past the end of `*rest`
  * is given as far as it goes. Advances `*rest`. */

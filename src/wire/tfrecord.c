@@ -4,7 +4,7 @@
 
 enum { LENGTH_BYTES = 8, CRC_BYTES = 4, HEADER_BYTES = LENGTH_BYTES + CRC_BYTES, LARGEST_CRC_CHUNK = 1 << 30 };
 
-static uint32_t masked_crc(ss_bytes bytes) {
+uint32_t ss_masked_crc(ss_bytes bytes) {
     uint32_t crc = UINT32_MAX;
     for (; bytes.size > 0; bytes = ss_after(bytes, LARGEST_CRC_CHUNK)) {
         crc = crc32_iscsi((unsigned char *)bytes.data, (int)ss_head(bytes, LARGEST_CRC_CHUNK).size, crc);
@@ -15,7 +15,7 @@ static uint32_t masked_crc(ss_bytes bytes) {
 
 bool ss_tfrecord_has_header(ss_bytes bytes) {
     return bytes.size >= HEADER_BYTES &&
-           masked_crc(ss_head(bytes, LENGTH_BYTES)) == ss_load32(bytes.data + LENGTH_BYTES);
+           ss_masked_crc(ss_head(bytes, LENGTH_BYTES)) == ss_load32(bytes.data + LENGTH_BYTES);
 }
 
 ss_record_state ss_tfrecord_next(ss_bytes *rest, ss_bytes *record) {
@@ -29,5 +29,5 @@ ss_record_state ss_tfrecord_next(ss_bytes *rest, ss_bytes *record) {
     }
     *record = (ss_bytes){rest->data + HEADER_BYTES, (size_t)ss_load64(rest->data)};
     *rest = ss_after(*rest, HEADER_BYTES + record->size + CRC_BYTES);
-    return masked_crc(*record) == ss_load32(record->data + record->size) ? SS_RECORD_WHOLE : SS_RECORD_DAMAGED;
+    return ss_masked_crc(*record) == ss_load32(record->data + record->size) ? SS_RECORD_WHOLE : SS_RECORD_DAMAGED;
 }

@@ -5,6 +5,8 @@
 
 typedef enum { SS_RECORD_WHOLE, SS_RECORD_DAMAGED, SS_RECORD_CUT_OFF } ss_record_state;
 
+/* CRC-32C, masked as TensorFlow does. */
+uint32_t ss_masked_crc(ss_bytes bytes);
 bool ss_tfrecord_has_header(ss_bytes bytes);
 /* Takes one record off the non-empty `*rest`. After a damaged header, skips to the next sound one. */
 ss_record_state ss_tfrecord_next(ss_bytes *rest, ss_bytes *record);

@@ -1,0 +1,19 @@
+/* What a timeline has no place for, as metadata events that viewers ignore. With them, read/own_export.c gets the same
+ * profile back. Each of these adds one event, with no comma before or after it. */
+#pragma once
+
+#include "base/text.h"
+#include "model/profile.h"
+
+void ss_chrome_write_header(ss_text *out, const ss_profile *profile);
+void ss_chrome_write_run(ss_text *out, const ss_profile *profile, uint32_t run);
+void ss_chrome_write_process(ss_text *out, const ss_profile *profile, uint32_t process);
+void ss_chrome_write_kind(ss_text *out, const ss_profile *profile, uint32_t kind);
+void ss_chrome_write_op(ss_text *out, const ss_profile *profile, uint32_t op);
+/* `step` may be SS_NONE. */
+void ss_chrome_write_call(ss_text *out, const ss_call *call, uint32_t step);
+
+/* Adds `opening` and then `value` as a JSON string. */
+void ss_chrome_write_string(ss_text *out, const char *opening, ss_bytes value);
+/* Adds a member after a comma, unless the value is unknown. */
+void ss_chrome_write_number(ss_text *out, const char *key, int64_t value);

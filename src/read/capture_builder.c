@@ -1,0 +1,245 @@
+#include "read/capture_builder.h"
+
+#include "model/device.h"
+#include "read/gpu_names.h"
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* TensorFlow 2.19 traces this in place of the IteratorGetNext op. */
+static const char iterator_wait[] = "IteratorGetNextOp::DoCompute";
+
+ss_capture_event ss_empty_capture_event(void) {
+    return (ss_capture_event){.name = SS_NO_BYTES,
+                              .annotation = SS_NO_BYTES,
+                              .details = SS_NO_BYTES,
+                              .hlo_op = SS_NO_BYTES,
+                              .group_id = SS_UNKNOWN,
+                              .step_number = SS_UNKNOWN,
+                              .correlation_id = SS_UNKNOWN};
+}
+
+bool ss_capture_begin(ss_capture *capture, ss_reading *reading) {
+    *capture = (ss_capture){.builder = ss_step_begin(reading, SS_UNKNOWN, 0),
+                            .ops_row = {.role = SS_ROW_EXECUTOR, .track = SS_NONE}};
+    /* An op's device is not recorded. Linking moves those that launch kernels to their GPU. */
+    return ss_profile_device(reading->profile, ss_bytes_of(SS_HOST_DEVICE), &capture->ops_row.device);
+}
+
+bool ss_capture_open_line(ss_capture *capture, ss_bytes plane, ss_bytes name, int64_t id, ss_line *line) {
+    ss_profile *profile = capture->builder.reading->profile;
+    ss_device_name device;
+    const bool is_device = ss_device_name_parse(plane, &device);
+    *line = (ss_line){.is_derived = ss_starts_with_any(name, NAMES("Steps", "TensorFlow ", "Framework ", "XLA Ops",
+                                                                   "XLA Modules", "Source code", "Launch Stats"))};
+    if (line->is_derived) return true;
+    if (is_device && device.kind == SS_GPU) {
+        capture->scratch.size = 0;
+        ss_text_add(&capture->scratch, plane);
+        /* In local.trace, the plane is a whole row of a StepStats. */
+        if (device.rest.size == 0) ss_text_format(&capture->scratch, "/%.*s", (int)ss_head(name, 200).size, name.data);
+        return ss_row_open(profile, ss_text_bytes(&capture->scratch), SS_NO_BYTES, &line->row);
+    }
+    if (!ss_contains(plane, "/host:")) return true;
+    line->row = (ss_row){.role = SS_ROW_HOST, .device = capture->ops_row.device};
+    ss_track thread = {.role = SS_TRACK_THREAD, .device = line->row.device, .thread_id = (uint32_t)id};
+    return ss_intern(profile, ss_without_number(ss_without_number(name, "/"), "/-"), &thread.name) &&
+           ss_profile_track(profile, thread, &line->row.track);
+}
+
+/* Finds the step of a group, and stretches it over the host's events. */
+static bool join_group(ss_capture *capture, const ss_capture_event *event, bool on_host, uint32_t *step) {
+    *step = SS_NONE;
+    if (event->group_id == SS_UNKNOWN) return true;
+    const ss_key key = ss_wide_key((uint64_t)event->group_id, 0);
+    *step = ss_map_get(&capture->group_by_id, key);
+    if (*step == SS_NONE) {
+        *step = capture->groups.count;
+        const ss_marker added = {.start_ns = INT64_MAX, .label = event->group_id, .step = *step};
+        if (!SS_PUSH(capture->groups, added) || !ss_map_put(&capture->group_by_id, key, *step)) return false;
+    }
+    ss_marker *group = &capture->groups.items[*step];
+    if (event->step_number != SS_UNKNOWN) group->label = event->step_number;
+    if (on_host) {
+        group->start_ns = ss_min(group->start_ns, event->start_ns);
+        group->end_ns = ss_max(group->end_ns, ss_add(event->start_ns, event->duration_ns));
+    }
+    return true;
+}
+
+static bool note_marker(ss_capture *capture, const ss_capture_event *event) {
+    const ss_marker marker = {.start_ns = event->start_ns,
+                              .end_ns = ss_add(event->start_ns, event->duration_ns),
+                              .label = event->step_number};
+    if (event->step_number != SS_UNKNOWN) return SS_PUSH(capture->numbered, marker);
+    const bool is_call = event->calls_function || ss_starts_with(event->name, "SessionRun") ||
+                         (ss_starts_with(event->name, "EagerExecute") && ss_contains(event->name, "__inference_"));
+    return !is_call || SS_PUSH(capture->calls, marker);
+}
+
+/* An op's event is called "scope/node:Type". The runtime's own have "::" or a space, or no colon. */
+static bool split_op_name(ss_bytes name, ss_bytes *node, ss_bytes *type) {
+    const size_t colon = ss_find(name, ":");
+    *node = ss_head(name, colon);
+    *type = ss_after(name, colon + 1);
+    /* An eager call of a function only frames the ops inside it. */
+    return node->size > 0 && type->size > 0 && !ss_contains(*type, ":") && !ss_contains(name, " ") &&
+           !ss_starts_with(*type, "__");
+}
+
+static bool add_host_event(ss_capture *capture, const ss_line *line, const ss_capture_event *event, ss_record record) {
+    ss_step_builder *builder = &capture->builder;
+    ss_bytes type = ss_without_number(event->hlo_op, ".");
+    record.name = event->hlo_op;
+    const ss_bytes name = ss_head(event->name, ss_find(event->name, "#"));
+    if (type.size > 0 || split_op_name(name, &record.name, &type)) {
+        capture->has_iterator_ops |= ss_starts_with(type, "IteratorGetNext");
+        record.thread = line->row.track;
+        return ss_step_add_op(builder, &capture->ops_row, record, type, SS_NO_BYTES);
+    }
+    if (event->correlation_id != SS_UNKNOWN &&
+        !ss_map_put(&capture->launch_by_correlation, ss_wide_key((uint64_t)event->correlation_id, 0),
+                    capture->plan.of_activity.count)) {
+        return false;
+    }
+    if (event->correlation_id == SS_UNKNOWN &&
+        (event->duration_ns == 0 || ss_starts_with_any(name, NAMES("ExecutorState::", "ExecutorDone")))) {
+        ss_reading_skip(builder->reading, SS_SKIP_BOOKKEEPING);
+        return true;
+    }
+    record.name = name;
+    return ss_step_add(builder, &line->row, &record);
+}
+
+/* Puts GPU work in the form that a StepStats has: "node:Type::kernel", with a copy's size in the label. */
+static bool add_gpu_event(ss_capture *capture, const ss_line *line, const ss_capture_event *event, ss_record record) {
+    ss_text *text = &capture->scratch;
+    text->size = 0;
+    ss_add_without_metadata(text, event->annotation);
+    /* Annotations nest, and the innermost is the op. */
+    ss_bytes op = ss_text_bytes(text);
+    while (ss_ends_with(op, "::")) op.size -= 2;
+    if (ss_contains(op, "::")) op = ss_after(op, ss_find_last(op, "::") + 2);
+    if (!ss_contains(op, ":")) op = SS_NO_BYTES;
+    if (op.size) memmove(text->data, op.data, op.size);
+    text->size = op.size;
+    const bool is_copy = ss_starts_with_any(event->name, NAMES("Memcpy", "Memset"));
+    if (op.size == 0 && (event->annotation.size > 0 || event->correlation_id != SS_UNKNOWN))
+        ss_text_put(text, "unknown:unknown");
+    if (text->size) ss_text_put(text, "::");
+    ss_text_add(text, event->name);
+    record.name = ss_text_bytes(text);
+    if (is_copy) record.label = event->details;
+    const ss_keyed work = {event->correlation_id, capture->plan.of_activity.count};
+    return !text->failed && (event->correlation_id == SS_UNKNOWN || SS_PUSH(capture->correlated, work)) &&
+           ss_step_add(&capture->builder, &line->row, &record);
+}
+
+bool ss_capture_add(ss_capture *capture, const ss_line *line, const ss_capture_event *event) {
+    if (line->is_derived || line->row.role == SS_ROW_UNKNOWN) {
+        ss_reading_skip(capture->builder.reading, line->is_derived ? SS_SKIP_DERIVED : SS_SKIP_UNKNOWN_ROW);
+        return true;
+    }
+    const bool on_host = line->row.role == SS_ROW_HOST;
+    ss_record record = SS_EMPTY_RECORD;
+    record.start_ns = event->start_ns;
+    record.duration_ns = event->duration_ns;
+    uint32_t step;
+    return join_group(capture, event, on_host, &step) &&
+           (on_host ? note_marker(capture, event) && add_host_event(capture, line, event, record)
+                    : add_gpu_event(capture, line, event, record)) &&
+           ss_plan_assign_latest(&capture->plan, &capture->builder, step);
+}
+
+static bool add_iterator_waits(ss_capture *capture) {
+    ss_profile *profile = capture->builder.reading->profile;
+    const ss_string name = ss_pool_find(&profile->strings, ss_bytes_of(iterator_wait));
+    for (uint32_t i = 0; !capture->has_iterator_ops && i < capture->plan.of_activity.count; i++) {
+        ss_activity *wait = &profile->activities.items[capture->builder.step.activities.first + i];
+        if (wait->name != name) continue;
+        wait->role = SS_ACTIVITY_MIRROR;
+        ss_record record = SS_EMPTY_RECORD;
+        record.name = ss_bytes_of("IteratorGetNext");
+        record.start_ns = wait->start_ns;
+        record.duration_ns = wait->duration_ns;
+        record.thread = wait->track;
+        if (!ss_step_add_op(&capture->builder, &capture->ops_row, record, record.name, SS_NO_BYTES) ||
+            !ss_plan_assign_latest(&capture->plan, &capture->builder, capture->plan.of_activity.items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Makes a step of each group, or of each marker that lies in no other, and leaves the markers in order of start. */
+static bool plan_steps(ss_capture *capture, ss_markers *markers) {
+    const bool are_groups = markers == &capture->groups;
+    if (!are_groups && !ss_sort_rows(markers->items, markers->count, sizeof(ss_marker), NULL)) return false;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < markers->count; i++) {
+        ss_marker marker = markers->items[i];
+        if (!are_groups && kept > 0 && marker.end_ns <= markers->items[kept - 1].end_ns) continue;
+        ss_step step = capture->builder.step;
+        step.label = marker.label;
+        step.wall_ns =
+            marker.start_ns >= 0 && marker.end_ns >= marker.start_ns ? marker.end_ns - marker.start_ns : SS_UNKNOWN;
+        marker.step = kept;
+        markers->items[kept++] = marker;
+        if (!SS_PUSH(capture->plan.steps, step)) return false;
+    }
+    markers->count = kept;
+    ss_step outside = capture->builder.step;
+    outside.outside = true;
+    return SS_PUSH(capture->plan.steps, outside) && ss_sort_rows(markers->items, kept, sizeof(ss_marker), NULL);
+}
+
+/* The step that was going on at `time_ns`, or the one for what lies outside them all. */
+static uint32_t step_at(const ss_markers *markers, int64_t time_ns) {
+    const size_t low = ss_count_up_to(markers->items, markers->count, sizeof(ss_marker), time_ns);
+    return low > 0 && time_ns <= markers->items[low - 1].end_ns ? markers->items[low - 1].step : markers->count;
+}
+
+static void place_by_time(ss_capture *capture, const ss_markers *markers) {
+    const ss_profile *profile = capture->builder.reading->profile;
+    const ss_step *whole = &capture->builder.step;
+    uint32_t *of_execution = capture->plan.of_execution.items;
+    uint32_t *of_activity = capture->plan.of_activity.items;
+    /* The GPU can be a step or more behind, so its work goes by when it was launched. */
+    for (uint32_t i = 0; i < capture->correlated.count; i++) {
+        const ss_keyed work = capture->correlated.items[i];
+        const uint32_t launch = ss_map_get(&capture->launch_by_correlation, ss_wide_key((uint64_t)work.key, 0));
+        if (launch >= whole->activities.count || work.value >= whole->activities.count ||
+            of_activity[work.value] != SS_NONE)
+            continue;
+        of_activity[work.value] =
+            step_at(markers, profile->activities.items[whole->activities.first + launch].start_ns);
+    }
+    for (uint32_t i = 0; i < whole->executions.count; i++) {
+        if (of_execution[i] == SS_NONE)
+            of_execution[i] = step_at(markers, profile->executions.items[whole->executions.first + i].start_ns);
+    }
+    for (uint32_t i = 0; i < whole->activities.count; i++) {
+        if (of_activity[i] == SS_NONE)
+            of_activity[i] = step_at(markers, profile->activities.items[whole->activities.first + i].start_ns);
+    }
+}
+
+bool ss_capture_end(ss_capture *capture, bool keep) {
+    ss_markers *markers = capture->groups.count     ? &capture->groups
+                          : capture->numbered.count ? &capture->numbered
+                                                    : &capture->calls;
+    bool ok = !keep || (add_iterator_waits(capture) && plan_steps(capture, markers));
+    if (ok && keep) place_by_time(capture, markers);
+    if (markers->count > 0) {
+        ok = ss_steps_follow_plan(&capture->builder, &capture->plan, ok && keep) && ok;
+    } else {
+        ss_step_plan_free(&capture->plan);
+        ok = ss_steps_infer(&capture->builder, ok && keep) && ok;
+    }
+    free(capture->groups.items);
+    free(capture->numbered.items);
+    free(capture->calls.items);
+    free(capture->correlated.items);
+    ss_map_free(&capture->group_by_id);
+    ss_map_free(&capture->launch_by_correlation);
+    return ss_text_free(&capture->scratch) && ok;
+}

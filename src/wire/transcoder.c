@@ -1,0 +1,104 @@
+#include "wire/transcoder.h"
+
+#include <ctype.h>
+
+/* A length is not known until its message ends, so it gets a varint padded to this size. */
+enum { LENGTH_BYTES = 5 };
+
+static bool names_field(ss_bytes name, const char *declared) {
+    size_t at = 0;
+    for (; *declared && at < name.size; declared++, at++) {
+        if (name.data[at] == *declared) continue;
+        if (*declared != '_' || !declared[1] || name.data[at] != toupper((unsigned char)*++declared)) return false;
+    }
+    return !*declared && at == name.size;
+}
+
+const ss_field_spec *ss_transcoder_field(const ss_transcoder *state, ss_bytes name) {
+    for (const ss_field_spec *field = state->open[state->depth].fields; field && field->name; field++) {
+        if (names_field(name, field->name)) return field;
+    }
+    return NULL;
+}
+
+static void put_varint(ss_text *out, uint64_t value) {
+    char bytes[10];
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7) bytes[size++] = (char)(value | 0x80);
+    bytes[size++] = (char)value;
+    ss_text_add(out, (ss_bytes){bytes, size});
+}
+
+static bool reject(ss_transcoder *state, const char *cause) {
+    state->fault = cause;
+    return false;
+}
+
+bool ss_transcoder_begin(ss_transcoder *state, const ss_field_spec *field) {
+    if (state->depth + 1 == SS_DEEPEST_MESSAGE) return reject(state, "messages are nested more than 63 deep");
+    if (field && !field->message) return reject(state, "a message stands where a plain value should");
+    state->depth++;
+    state->open[state->depth].fields = field ? field->message : NULL;
+    state->open[state->depth].is_record = field && field->is_record;
+    state->open[state->depth].tag_at = state->out.size;
+    if (field) {
+        put_varint(&state->out, field->number << 3 | 2);
+        ss_text_repeat(&state->out, " ", LENGTH_BYTES);
+    }
+    state->open[state->depth].contents_at = state->out.size;
+    return true;
+}
+
+void ss_transcoder_end(ss_transcoder *state) {
+    const size_t contents_at = state->open[state->depth].contents_at;
+    const bool is_known = state->open[state->depth--].fields != NULL;
+    if (!is_known || state->out.failed) return;
+    size_t size = state->out.size - contents_at;
+    for (size_t i = 0; i < LENGTH_BYTES; i++, size >>= 7) {
+        state->out.data[contents_at - LENGTH_BYTES + i] = (char)((size & 0x7f) | (i + 1 < LENGTH_BYTES ? 0x80 : 0));
+    }
+}
+
+/* Only the types that tell weights and shapes from other tensors matter here; the rest become 0, which is none. */
+static int64_t dtype_named(ss_bytes name) {
+    static const char *const names[] = {[1] = "DT_FLOAT", [2] = "DT_DOUBLE",    [3] = "DT_INT32",
+                                        [9] = "DT_INT64", [14] = "DT_BFLOAT16", [19] = "DT_HALF"};
+    for (size_t i = 0; i < SS_COUNT(names); i++) {
+        if (names[i] && ss_is(name, names[i])) return (int64_t)i;
+    }
+    return 0;
+}
+
+bool ss_transcoder_scalar(ss_transcoder *state, const ss_field_spec *field, ss_bytes value) {
+    if (!field) return true;
+    if (field->message) return reject(state, "a plain value stands where a message should");
+    if (field->type == SS_TEXT_FIELD || field->type == SS_BYTES_FIELD) {
+        put_varint(&state->out, field->number << 3 | 2);
+        put_varint(&state->out, value.size);
+        ss_text_add(&state->out, value);
+        return true;
+    }
+    int64_t number = 0;
+    /* Python 2 prints an L after a long. */
+    if (ss_ends_with(value, "L")) value.size--;
+    if (!ss_parse_integer(value, &number)) {
+        const bool is_true = ss_is_any(value, (const char *const[]){"true", "True", "t", NULL});
+        if (field->type != SS_DTYPE_FIELD && !is_true &&
+            !ss_is_any(value, (const char *const[]){"false", "False", "f", NULL})) {
+            return reject(state, "this field needs a whole number");
+        }
+        number = field->type == SS_DTYPE_FIELD ? dtype_named(value) : is_true;
+    }
+    put_varint(&state->out, field->number << 3);
+    put_varint(&state->out, (uint64_t)number);
+    return true;
+}
+
+void ss_transcoder_salvage(ss_transcoder *state) {
+    for (size_t depth = 1; depth <= state->depth; depth++) {
+        if (!state->open[depth].is_record) continue;
+        state->out.size = state->open[depth].tag_at;
+        state->depth = depth - 1;
+    }
+    while (state->depth > 0) ss_transcoder_end(state);
+}
