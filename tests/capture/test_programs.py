@@ -168,13 +168,14 @@ def test_function_calls_and_a_cost_model(record, tmp_path):
     for inputs in (folder, tmp_path / "by-hand"):
         report = view("report", "--strict", inputs)
         assert (report["summary"]["parameters"], report["summary"]["max_concurrency"]) == (9 * 4096, 1)
-        assert "function calls waiting" in " ".join(report["notes"])
+        [step] = view("steps", "--step", "0", inputs)["steps"]
+        assert view("ops", "--step", "0", inputs)["summary"]["total_ns"] <= step["span_ns"] * 1.05
         call = ops(inputs)["SymbolicGradient"]
         assert (call["wait_ns"], call["line"]) == (
             call["total_ns"],
             line_of(PROGRAMS / "functions.py", "swish(hidden)"),
         )
-        assert "(inside functions)" in ops("--by", "line", inputs)
+        assert ops(inputs)["Sigmoid"]["line"] == call["line"]
 
 
 def test_keras_models_in_one_graph_are_not_summed(record):

@@ -6,7 +6,7 @@ import sys
 import pytest
 from support.cli import ROOT, STEPSCOPE, environment, execute, run, view
 
-COMMANDS = ["record", "report", "ops", "steps", "calls", "info", "export"]
+COMMANDS = ["record", "report", "ops", "kernels", "transfers", "steps", "calls", "info", "export"]
 
 
 @pytest.mark.parametrize(

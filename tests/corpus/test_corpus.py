@@ -100,9 +100,24 @@ def test_unrelated_runs_are_listed_and_not_summed(corpus):
     assert "unrelated runs" in notes("ops", corpus / "tf114")
 
 
-def test_gpu_kernels_count_once(corpus):
-    found = ops("--all", corpus / "public/tfprof_testdata.run_meta.gz")
-    assert {name: row["gpu_ns"] for name, row in found.items() if row["gpu_ns"]} == {"Conv2D": 404000}
+@pytest.mark.parametrize(
+    ("graph", "batch", "products"),
+    [("mlp/graph.pbtxt", 128, 104726528), ("mlp/graph_no_shapes.pb", 128, 104726528), ("cnn/graph.pb", 32, 207249408)],
+)
+def test_a_model_with_no_trace_has_the_flops_that_really_ran(corpus, graph, batch, products):
+    found = ops("--batch-size", batch, corpus / "tf114" / graph)
+    assert sum(row["flops"] for name, row in found.items() if "MatMul" in name or "Conv2D" in name) == products
+
+
+def test_tfprofs_profile_has_its_steps_and_lines(corpus):
+    assert column(view("steps", corpus / "tf114/profile_context")["steps"], "label") == [5, 6, 7]
+    assert any("make_tf114.py:" in name for name in ops("--by", "line", corpus / "tf114/profile_context"))
+
+
+def test_tensorflow_2_steps_and_ops(corpus):
+    assert sum(column(view("steps", corpus / "tf2/function")["steps"], "executions")) == 69
+    for sample in ("function", "keras", "xla"):
+        assert len(view("steps", corpus / "tf2" / sample)["steps"]) == 3
 
 
 def test_arrows_join_the_ops_that_timeline_py_lists_as_inputs(corpus):

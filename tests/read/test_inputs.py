@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from support.cli import FIXTURES, column, notes, ops, run, view
-from support.synthetic import EVENTS_HEADER, activity, field, op, tfrecord, trace, trace_event, write
+from support.synthetic import CPU, EVENTS_HEADER, activity, field, op, tfrecord, trace, trace_event, write
 
 CONV = FIXTURES / "conv"
 STEP = (CONV / "step_1.run_metadata.pb").read_bytes()
@@ -156,3 +156,10 @@ def test_no_damage_crashes(tmp_path, folder):
         write(tmp_path, {**files, name: data})
         for command in (["report", "--all"], ["export", "--to", "chrome", "-o", "/dev/null"]):
             assert run(*command, tmp_path, status=None).returncode in (0, 3)
+
+
+@pytest.mark.parametrize(("records", "warns"), [(2**20, True), (2**20 - 1000, False)])
+def test_tensorflows_cap_on_records(tmp_path, records, warns):
+    row = field(1, CPU) + field(2, op("a", "Add", 0, 1)) * records
+    write(tmp_path, {"step": field(1, field(1, row))})
+    assert ("cap of 1,048,576 records" in run("steps", tmp_path).stderr) == warns

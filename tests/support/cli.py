@@ -76,3 +76,14 @@ def arrows(events):
 
     starts = {event["id"]: event for event in events if event["ph"] == "s"}
     return [(enclosing(starts[event["id"]]), enclosing(event)) for event in events if event["ph"] == "f"]
+
+
+def assert_export_reads_back(path, scratch):
+    run("export", "--to", "chrome", "-o", scratch / "export.json", path)
+    for question in ("report", "ops --all --by name", "ops --by line", "kernels", "transfers", "steps", "calls"):
+        original, copy = (view(*question.split(), source) for source in (path, scratch / "export.json"))
+        for tables in (original, copy):
+            del tables["notes"]
+            for row in tables.get("steps", []):
+                del row["path"]
+        assert copy == original, (path, question)

@@ -46,9 +46,10 @@ def op(name, kind, start, duration, inputs=(), outputs=(), allocations=()):
     )
 
 
-def activity(name, start, duration, thread=0):
+def activity(name, start, duration, thread=0, label=""):
     """A record of a host or GPU row, which has only microseconds."""
-    return field(1, name) + field(2, (EPOCH + start) // 1000) + field(5, duration // 1000) + field(10, thread)
+    times = field(2, (EPOCH + start) // 1000) + field(5, duration // 1000)
+    return field(1, name) + times + field(8, label) + field(10, thread)
 
 
 def trace(*records, rows=None):
@@ -59,6 +60,26 @@ def trace(*records, rows=None):
 def node(name, kind, inputs=(), dims=None):
     attribute = b"" if dims is None else field(5, field(1, "shape") + field(2, field(7, shape(dims))))
     return field(1, field(1, name) + field(2, kind) + repeated(3, inputs) + attribute)
+
+
+def plane(name, lines):
+    """An XSpace of one plane. `lines` maps a name to events, each (name, start, duration, stats)."""
+    events = [event for line in lines.values() for event in line]
+    types = {text: number for number, text in enumerate(sorted({event[0] for event in events}), 1)}
+    stats = {text: number for number, text in enumerate(sorted({key for event in events for key in event[3]}), 1)}
+
+    def encode(text, start, duration, values):
+        encoded = [field(1, stats[key]) + field(4 if isinstance(v, int) else 5, v) for key, v in values.items()]
+        return field(1, types[text]) + field(2, start * 1000) + field(3, duration * 1000) + repeated(4, encoded)
+
+    def table(names):
+        return [field(1, number) + field(2, field(1, number) + field(2, text)) for text, number in names.items()]
+
+    rows = [
+        field(1, number) + field(2, text) + repeated(4, [encode(*event) for event in line])
+        for number, (text, line) in enumerate(lines.items(), 1)
+    ]
+    return field(1, field(2, name) + repeated(3, rows) + repeated(4, table(types)) + repeated(5, table(stats)))
 
 
 def _masked_crc(data):

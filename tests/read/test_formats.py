@@ -1,0 +1,144 @@
+"""One real step in each of TensorFlow's encodings, however the file was saved, and the other tools' formats."""
+
+import gzip
+import json
+import random
+import re
+
+import pytest
+from support.cli import FIXTURES, assert_export_reads_back, column, notes, ops, run, view
+from support.synthetic import plane, write
+
+STEP = FIXTURES / "conv/step_1.run_metadata.pb"
+FORMATS = FIXTURES / "formats"
+TEXTS = ["run_metadata.pbtxt", "run_metadata.json", "step_stats.pbtxt", "step_stats.json", "timeline.json"]
+LOG = "2019-07-01 10:00:00.1: I tensorflow/core/a.cc:142] Using {AVX2}\n[step 1] loss: 0.5\n"
+
+
+def text_of(name):
+    return gzip.decompress((FORMATS / (name + ".gz")).read_bytes()).decode()
+
+
+def reversed_keys(text):
+    return json.dumps(json.loads(text, object_pairs_hook=lambda pairs: dict(pairs[::-1])), separators=(",", ":"))
+
+
+VARIANTS = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "one line": lambda text: re.sub(r"\n\s*", " ", text).encode(),
+    "log lines": lambda text: (LOG + text).encode(),
+    "key order": lambda text: (reversed_keys(text) if text.startswith("{") else text.replace(" {\n", ": {\n")).encode(),
+}
+
+
+def times(path):
+    return {name: (row["executions"], row["total_ns"]) for name, row in ops("--by", "name", path).items()}
+
+
+@pytest.mark.parametrize("name", ["run_metadata.pbtxt", "run_metadata.json"])
+def test_run_metadata_as_text_and_json(name):
+    assert ops(FORMATS / (name + ".gz")) == ops(STEP)
+
+
+@pytest.mark.parametrize("name", ["step_stats.pb", "step_stats.pbtxt", "step_stats.json"])
+def test_bare_step_stats(name):
+    assert times(FORMATS / (name + ".gz")) == times(STEP)
+
+
+def test_json_inside_a_string(tmp_path):
+    assert ops(write(tmp_path, {"twice": json.dumps(text_of("run_metadata.json")).encode()})) == ops(STEP)
+
+
+def test_a_text_graph_gives_what_the_binary_one_does():
+    assert view("report", STEP, FORMATS / "graph.pbtxt.gz") == view("report", STEP, FIXTURES / "conv/graph.pb")
+
+
+def test_a_timeline_has_each_op_once():
+    events = [event for event in json.loads(text_of("timeline.json"))["traceEvents"] if event["ph"] == "X"]
+    expected = {event["args"]["name"]: (1, event["dur"] * 1000) for event in events if event["name"] != "unknown"}
+    assert times(FORMATS / "timeline.json.gz") == expected and len(expected) < len(events)
+
+
+def test_one_step_in_six_files_counts_once_and_the_richest_wins():
+    inputs = [FORMATS / (name + ".gz") for name in reversed(TEXTS)] + [STEP]
+    assert column(view("steps", *inputs)["steps"], "path") == [str(STEP)]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("name", TEXTS)
+def test_however_a_text_was_saved(tmp_path, name, variant):
+    folder = write(tmp_path / "mes données", {"é trace.pb": VARIANTS[variant](text_of(name))})
+    assert ops("--strict", folder) == ops(FORMATS / (name + ".gz"))
+
+
+def test_merged_timelines_are_split_into_steps(tmp_path):
+    events = json.loads(text_of("timeline.json"))["traceEvents"]
+    later = [{**event, "ts": event["ts"] + shift} for shift in (10**5, 10**6) for event in events if "ts" in event]
+    write(tmp_path, {"merged": json.dumps({"traceEvents": events + later}).encode()})
+    [one] = view("steps", FORMATS / "timeline.json.gz")["steps"]
+    assert [(row["start_ns"], row["executions"]) for row in view("steps", tmp_path)["steps"]] == [
+        (start, one["executions"]) for start in (0, 10**8, 10**9)
+    ]
+
+
+def test_a_cut_off_timeline_gives_its_whole_events(tmp_path):
+    text = text_of("timeline.json")
+    cut = text.index('"op": "MatMul"') + 3
+    whole = json.loads(text[: text.rindex("\n        },", 0, cut)] + "}]}")["traceEvents"]
+    path = write(tmp_path, {"cut": text[:cut].encode()}) / "cut"
+    assert "cut off" in run("ops", path).stderr
+    assert view("ops", path)["summary"]["executions"] == sum(e["ph"] == "X" and e["name"] != "unknown" for e in whole)
+    run("ops", "--strict", path, status=3)
+
+
+def test_standard_input_and_a_named_format(tmp_path):
+    assert json.loads(run("ops", "--json", "-", input=text_of("run_metadata.pbtxt")).stdout) == view("ops", STEP)
+    assert ops("--format", "run-metadata", STEP) == ops(STEP)
+    assert str(STEP) in run("ops", "--format", "xspace", STEP, status=3).stderr
+    assert "Did you mean 'xspace'?" in run("ops", "--format", "xspce", STEP, status=2).stderr
+
+
+def test_an_empty_timeline_is_explained(tmp_path):
+    assert "FULL_TRACE" in notes("report", "--strict", write(tmp_path, {"timeline.json": b'{"traceEvents": []}'}))
+
+
+def test_nested_events_of_an_xspace_get_self_time(tmp_path):
+    def step(number, at):
+        return [
+            ("train", at, 1000, {"step_num": number}),
+            ("a:Outer", at + 100, 800, {}),
+            ("b:Inner", at + 200, 300, {}),
+        ]
+
+    write(tmp_path, {"synthetic": plane("/host:CPU", {"python": step(7, 0) + step(8, 5000)})})
+    assert {name: row["total_ns"] for name, row in ops(tmp_path).items()} == {"Outer": 1000, "Inner": 600}
+    assert [(row["label"], row["wall_ns"]) for row in view("steps", tmp_path)["steps"]] == [(7, 1000), (8, 1000)]
+
+
+def test_a_horovod_timeline_that_never_closes(tmp_path):
+    events = [{"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "kernel"}}]
+    for phase, name, at in [("B", "NEGOTIATE_ALLREDUCE", 0), ("E", "", 40), ("B", "ALLREDUCE", 50), ("B", "NCCL", 60)]:
+        events.append({"ph": phase, "name": name, "ts": at, "pid": 1})
+    events += [{"ph": "E", "ts": 90, "pid": 1}, {"ph": "E", "ts": 95, "pid": 1}]
+    write(tmp_path, {"synthetic": ("[\n" + "".join(json.dumps(event) + ",\n" for event in events)).encode()})
+    found = {name: row["total_ns"] for name, row in ops("--strict", tmp_path).items()}
+    assert found == {"NEGOTIATE_ALLREDUCE": 40000, "ALLREDUCE": 15000, "NCCL": 30000}
+
+
+@pytest.mark.parametrize("name", ["conv", "loop", "recording-v1"])
+def test_our_export_reads_back(tmp_path, name):
+    assert_export_reads_back(FIXTURES / name, tmp_path)
+
+
+@pytest.mark.parametrize("path", sorted(FORMATS.iterdir()), ids=lambda path: path.name)
+def test_damage_never_crashes(tmp_path, path):
+    whole, choose = gzip.decompress(path.read_bytes()), random.Random(path.name)
+    for attempt in range(12):
+        data = bytearray(whole if attempt % 2 else whole[: choose.randrange(1, len(whole))])
+        for _ in range(attempt // 2):
+            data[choose.randrange(len(data))] = choose.randrange(256)
+        done = run("report", write(tmp_path, {"damaged": data}) / "damaged", status=None)
+        assert done.returncode == 0 or (done.returncode == 3 and "damaged: " in done.stderr), done.stderr
