@@ -18,6 +18,8 @@ INCUMBENT = ROOT.parent / "shared" / "bench"
 TRACES = ("wide", "loop", "many")
 LEAST_SPEED_UP = {"ops": 50, "timeline": 25}
 SPARE_MEMORY_MB = 32
+LEAST_JSON_MB_PER_SECOND, MOST_JSON_MB = 200, 400
+XPLANE_STEPS = 400
 MOST_MICROSECONDS_PER_CALL, MOST_SHARE_OF_RUN = 30, 0.02
 
 Command = Sequence[Union[str, Path]]
@@ -85,6 +87,41 @@ def compare_readers(options: argparse.Namespace) -> None:
             )
 
 
+def large_timeline(options: argparse.Namespace) -> Path:
+    path: Path = options.data / f"loop-{options.scale:g}.timeline.json"
+    if not path.exists():
+        unfinished = path.with_suffix(".part")
+        output_of(
+            [options.python, INCUMBENT / "incumbent.py", large_trace("loop", options), "timeline", "--keep", unfinished]
+        )
+        unfinished.rename(path)
+    return path
+
+
+def large_xplane(options: argparse.Namespace) -> Path:
+    folder: Path = options.data / f"xplane-{options.scale:g}"
+    if not any(folder.rglob("*.xplane.pb")):
+        measure([options.tf2_python, ROOT / "bench/make_xplane.py", folder, str(round(XPLANE_STEPS * options.scale))])
+    return next(folder.rglob("*.xplane.pb"))
+
+
+def time_other_formats(options: argparse.Namespace) -> None:
+    print("\nformat         input MB  ours s  MB/s  ours MB  targets")
+    for name, path in (("timeline.json", large_timeline(options)), ("xplane.pb", large_xplane(options))):
+        input_mb = path.stat().st_size / 1e6
+        measure([STEPSCOPE, "info", path])
+        ours = time_ours("ops", [path], options.runs)
+        rate = input_mb / ours.seconds
+        if name == "xplane.pb":
+            met = ours.peak_mb <= input_mb + SPARE_MEMORY_MB
+        else:
+            met = rate >= LEAST_JSON_MB_PER_SECOND and ours.peak_mb < MOST_JSON_MB
+        print(
+            f"{name:13}  {input_mb:8.0f}  {ours.seconds:6.2f}  {rate:4.0f}  {ours.peak_mb:7.0f}  {verdict(met)}",
+            flush=True,
+        )
+
+
 def recorded(options: argparse.Namespace, *arguments: str) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         return output_of(
@@ -107,20 +144,23 @@ def measure_overhead(options: argparse.Namespace) -> None:
         )
 
 
+PARTS = {"readers": compare_readers, "formats": time_other_formats, "overhead": measure_overhead}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", required=True, help="a Python with TensorFlow 1.14")
     parser.add_argument("--data", required=True, type=Path, help="where to keep the large traces")
     parser.add_argument("--scale", type=float, default=1.0, help="the size of the traces; targets are for 1")
     parser.add_argument("--runs", type=int, default=7, help="how often to run stepscope, for the median")
-    parser.add_argument("--only", choices=["readers", "overhead"])
+    parser.add_argument("--tf2-python", required=True, help="a Python with TensorFlow 2")
+    parser.add_argument("--only", choices=list(PARTS))
     options = parser.parse_args()
-    if options.only != "overhead":
-        if not INCUMBENT.is_dir():
-            sys.exit(f"The comparison needs make_large.py and incumbent.py in {INCUMBENT}.")
-        compare_readers(options)
-    if options.only != "readers":
-        measure_overhead(options)
+    if options.only != "overhead" and not INCUMBENT.is_dir():
+        sys.exit(f"The comparison needs make_large.py and incumbent.py in {INCUMBENT}.")
+    for name, part in PARTS.items():
+        if options.only in (None, name):
+            part(options)
 
 
 if __name__ == "__main__":
