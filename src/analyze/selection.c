@@ -170,7 +170,8 @@ static void note_no_steps(const ss_selection *selection, ss_result *result) {
     } else if (profile->runs.count == 0) {
         ss_result_note(result, "The input has no traced steps: TensorFlow collected nothing. Record some with "
                                "`stepscope record -- python YOUR_PROGRAM`, or pass both "
-                               "RunOptions(trace_level=FULL_TRACE) and a RunMetadata to Session.run.");
+                               "RunOptions(trace_level=FULL_TRACE) and a RunMetadata to Session.run. In "
+                               "TensorFlow 2, run some steps between the profiler's start and stop.");
     }
 }
 

@@ -63,7 +63,7 @@ static const ss_function *function_called_by(const scope *in, const ss_node *nod
     const ss_bytes type = ss_bytes_at(profile, node->type);
     if (!ss_type_is_call(type) || in->depth == DEEPEST_CALL || in->costs->nodes.count > MOST_NODES) return NULL;
     const ss_setting *named =
-        ss_ends_with(type, "PartitionedCall") ? ss_find_setting(profile, node, SS_SETTING_FUNCTION) : NULL;
+        ss_is(type, "SymbolicGradient") ? NULL : ss_find_setting(profile, node, SS_SETTING_FUNCTION);
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         const ss_function *function = &profile->functions.items[i];
         if (function->graph == profile->model.graph && function->name == (named ? named->text : node->type))
@@ -95,11 +95,17 @@ static bool evaluate_node(scope *in, uint32_t index, tensors *inputs) {
     }
     own->output = ss_infer_tensor(profile, node, inputs->items, inputs->count, in->batch_size);
     own->state = DONE;
-    in->costs->has_loop |= ss_is(type, "NextIteration");
+    in->costs->has_loop |= ss_is(type, "NextIteration") || ss_ends_with(type, "While");
+    in->costs->has_branch |= ss_ends_with(type, "If");
     in->costs->has_open_batch |=
         ss_is(type, "Placeholder") && own->output.shape.rank > 0 && own->output.shape.dims[0] < 0;
     const ss_function *function = function_called_by(in, node);
-    if (function) return evaluate_call(in, function, inputs, own);
+    const uint32_t conditions = ss_ends_with(type, "If") && inputs->count > 0;
+    if (function)
+        return evaluate_call(
+            in, function,
+            &(tensors){.items = conditions ? inputs->items + 1 : inputs->items, .count = inputs->count - conditions},
+            own);
     const ss_tensor second = tensor_on(in, (ss_edge){node->name, 1});
     const ss_flop_site site = {.profile = profile,
                                .attributes = &node->attributes,
@@ -201,6 +207,20 @@ static bool saves_or_restores(const scope *top, const ss_node *node) {
     return function && ss_contains(ss_bytes_at(top->profile, function->name), "_traced_");
 }
 
+/* Signatures are ways into one model, so only one is counted: the default, or else the first. */
+static const ss_node *choose_signature(const scope *top) {
+    const ss_profile *profile = top->profile;
+    const ss_node *chosen = NULL;
+    SS_EACH(i, top->nodes) {
+        const ss_node *node = &profile->nodes.items[i];
+        if (!ss_node_is_signature(profile, node)) continue;
+        top->costs->signatures++;
+        const ss_string input = node->inputs.count ? profile->edges.items[node->inputs.first].producer : 0;
+        if (!chosen || ss_starts_with(ss_bytes_at(profile, input), "serving_default_")) chosen = node;
+    }
+    return chosen;
+}
+
 /* A graph holds gradients that nothing asks for. So if there is an optimizer, only what it needs is counted. */
 static bool evaluate_top(scope *top) {
     const ss_profile *profile = top->profile;
@@ -232,7 +252,9 @@ bool ss_measure_model(const ss_profile *profile, int64_t batch_size, ss_static_c
                  .batch_size = batch_size,
                  .costs = costs,
                  .nodes = profile->graphs.items[profile->model.graph].nodes};
-    bool ok = open_scope(&top) && evaluate_top(&top);
+    const ss_node *signature = choose_signature(&top);
+    bool ok = open_scope(&top) && (signature ? evaluate_from(&top, signature->name) : evaluate_top(&top));
+    costs->has_pass = costs->nodes.count > 0;
     for (uint32_t i = 0; ok && i < top.nodes.count; i++) {
         const ss_node *node = &profile->nodes.items[top.nodes.first + i];
         if (node->trainable && top.values[i].state != DONE)

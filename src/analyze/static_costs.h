@@ -12,7 +12,9 @@ typedef struct {
 
 typedef struct {
     SS_VECTOR(ss_node_cost) nodes; /* A function's are there once for each call. */
-    bool has_open_batch, has_loop;
+    bool has_pass;                 /* False if the graph only holds, saves and restores variables. */
+    bool has_open_batch, has_loop, has_branch;
+    int64_t signatures;
 } ss_static_costs;
 
 /* `batch_size` may be 0, for none. The caller frees `nodes.items`, also on failure. */

@@ -1,5 +1,7 @@
 #include "analyze/static_shapes.h"
 
+#include "model/op.h"
+
 typedef struct {
     const ss_profile *profile;
     const ss_node *node;
@@ -14,13 +16,6 @@ ss_dims ss_dims_from(ss_shape shape) {
     ss_dims dims = {.rank = shape.rank > SS_HIGHEST_RANK ? -1 : shape.rank};
     for (int64_t i = 0; i < dims.rank; i++) dims.dims[i] = ss_max(ss_min(shape.dims[i], INT32_MAX), -INT32_MAX);
     return dims;
-}
-
-const ss_setting *ss_find_setting(const ss_profile *profile, const ss_node *node, ss_setting_key key) {
-    SS_EACH(i, node->settings) {
-        if (profile->settings.items[i].key == key) return &profile->settings.items[i];
-    }
-    return NULL;
 }
 
 static ss_dims numbers(site at, ss_setting_key key) {

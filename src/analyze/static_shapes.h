@@ -21,7 +21,6 @@ typedef struct {
 
 static inline ss_shape ss_shape_in(const ss_dims *dims) { return (ss_shape){dims->dims, dims->rank}; }
 ss_dims ss_dims_from(ss_shape shape);
-const ss_setting *ss_find_setting(const ss_profile *profile, const ss_node *node, ss_setting_key key);
 
 /* `inputs` are its data inputs. `batch_size` may be 0, for none. */
 ss_tensor ss_infer_tensor(const ss_profile *profile, const ss_node *node, const ss_tensor *inputs, uint32_t input_count,

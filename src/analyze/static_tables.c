@@ -111,11 +111,28 @@ static void add_notes(const ss_profile *profile, const ss_static_costs *costs, i
                        ss_count_phrase(batch_size).text);
     if (costs->has_loop)
         ss_result_note(result, "The body of a loop is counted once, since the graph does not say how often it runs.");
+    if (costs->has_branch) ss_result_note(result, "Of each If, the first branch is counted.");
+    if (costs->signatures > 1)
+        ss_result_note(result, "FLOPs are those of one of the model's %s: serving_default, or else the first.",
+                       ss_plural_phrase(costs->signatures, "signature").text);
+    if (!costs->has_pass && !profile->graphs.items[profile->model.graph].is_checkpoint)
+        ss_result_note(
+            result, "This model has no signature and no outputs, so its FLOPs are unknown. Save it with a signature.");
     if (profile->model.parameters_inferred) {
         ss_result_note(result, "Nothing here lists the trainable variables, so parameters are an estimate: what the "
                                "optimizer updates, or else all floating-point weights but optimizer slots and "
                                "moving averages.");
     }
+}
+
+/* A total without the products and convolutions would be far from the truth. */
+static bool has_useful_total(const ss_profile *profile, const ss_static_costs *costs) {
+    static const char *const heavy[] = {"MatMul", "Conv", "Einsum", "LSTM", "RNN", NULL};
+    for (uint32_t i = 0; i < costs->nodes.count; i++) {
+        const ss_node_cost *cost = &costs->nodes.items[i];
+        if (cost->flops == SS_UNKNOWN && ss_contains_any(ss_bytes_at(profile, cost->node->type), heavy)) return false;
+    }
+    return costs->has_pass && !costs->has_open_batch;
 }
 
 bool ss_analyze_model(const ss_profile *profile, ss_grouping_options grouping, int64_t batch_size, ss_result *result,
@@ -127,10 +144,9 @@ bool ss_analyze_model(const ss_profile *profile, ss_grouping_options grouping, i
                     group_costs(profile, &costs, grouping, table, result) && list_uncounted(profile, &costs, result);
     ss_ops_row all = empty_row(NULL);
     for (uint32_t i = 0; i < costs.nodes.count; i++) add_cost(&all, &costs.nodes.items[i]);
-    const bool is_checkpoint = profile->graphs.items[profile->model.graph].is_checkpoint;
     *totals = (ss_model_totals){.parameters = profile->model.parameters,
-                                .flops = is_checkpoint || costs.has_open_batch ? SS_UNKNOWN : all.flops};
-    for (uint32_t i = 0; is_checkpoint && i < table->count; i++)
+                                .flops = has_useful_total(profile, &costs) ? all.flops : SS_UNKNOWN};
+    for (uint32_t i = 0; !costs.has_pass && i < table->count; i++)
         ((ss_ops_row *)(void *)table->rows)[i].flops = SS_UNKNOWN;
     add_notes(profile, &costs, batch_size, result);
     free(costs.nodes.items);

@@ -237,7 +237,9 @@ static bool write_memory(writer *state, const ss_step *step) {
     bool ok = ss_sort_keyed(order, step->allocations.count);
     for (uint32_t i = 0; ok && i < step->allocations.count; i++) {
         const ss_allocation *allocation = &profile->allocations.items[order[i].value];
-        if (!state->selection->devices[profile->allocators.items[allocation->allocator].device]) continue;
+        if (allocation->role > SS_MEMORY_TEMPORARY ||
+            !state->selection->devices[profile->allocators.items[allocation->allocator].device])
+            continue;
         state->live_bytes[allocation->allocator] =
             ss_add(state->live_bytes[allocation->allocator], allocation->size_bytes);
         ok = write_counter(state, step, allocation->allocator, allocation->time_ns);

@@ -64,6 +64,10 @@ bool ss_describe_op(ss_profile *profile, const ss_description *from, ss_op *op) 
             op->inputs = node->inputs;
         }
         if (op->inputs.count == 0 && op->type == node->type) op->inputs = node->inputs;
+        if (!op->attributes.shape && op->type == node->type && node->attributes.element_bytes) {
+            op->attributes.shape = node->attributes.shape;
+            op->attributes.element_bytes = node->attributes.element_bytes;
+        }
         if (!op->attributes.window) op->attributes.window = node->attributes.window;
         const bool fused = op->type != node->type && ss_contains(ss_bytes_at(profile, op->type), "Fused");
         if (fused && !unfuse(profile, from->graph, id, op, &author_name)) return false;

@@ -84,12 +84,17 @@ static bool is_beside_misfit(const joiner *state, uint32_t log) {
     return false;
 }
 
-static bool join_group(joiner *state, const ss_step *first) {
+static bool join_group(joiner *state, const ss_keyed *steps, uint32_t count) {
     ss_profile *profile = state->profile;
+    const ss_step *first = &profile->steps.items[steps[0].value];
     ss_description from = {.user_frames = state->user_frames};
     from.graph = choose(state, first->folder, false);
     from.log = choose(state, first->folder, true);
     if (from.graph == SS_NONE && from.log != SS_NONE && is_beside_misfit(state, from.log)) from.log = SS_NONE;
+    for (uint32_t i = 0; i < count; i++) {
+        profile->steps.items[steps[i].value].graph = from.graph;
+        profile->steps.items[steps[i].value].log = from.log;
+    }
     for (uint32_t i = 0; i < state->ran.ops.count; i++) {
         if (!ss_describe_op(profile, &from, &profile->ops.items[state->ran.ops.items[i]])) return false;
     }
@@ -108,8 +113,7 @@ static bool join_groups(joiner *state) {
     bool ok = ss_sort_keyed(steps, profile->steps.count);
     for (uint32_t first = 0, end = 0; ok && first < profile->steps.count; first = end) {
         while (end < profile->steps.count && steps[end].key == steps[first].key) end++;
-        ok = collect_ops(state, steps + first, end - first, first) &&
-             join_group(state, &profile->steps.items[steps[first].value]);
+        ok = collect_ops(state, steps + first, end - first, first) && join_group(state, steps + first, end - first);
     }
     free(steps);
     return ok;

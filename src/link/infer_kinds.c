@@ -16,12 +16,13 @@ typedef struct {
     ss_indices names;   /* Distinct, and without those that TensorFlow made up. */
     uint64_t all_names; /* Fingerprints, of all of them and of just the optimizer's updates. */
     uint64_t update_names;
-    bool saves, restores;
+    bool saves, restores, has_gradients;
     bool is_marked; /* The file itself says that it is a step. */
     ss_string last_name;
+    ss_string own_name; /* From the file. */
 } job;
 
-typedef enum { UNSEEN, GENERATED, PLAIN, UPDATE, SAVE, RESTORE } op_class;
+typedef enum { UNSEEN, GENERATED, PLAIN, UPDATE, SAVE, RESTORE, GRADIENT } op_class;
 
 typedef struct {
     ss_profile *profile;
@@ -35,11 +36,13 @@ static op_class classify(grouping *state, uint32_t id) {
     if (state->class_of_op[id] == UNSEEN) {
         const ss_op *op = &state->profile->ops.items[id];
         const ss_bytes type = ss_bytes_at(state->profile, op->type);
-        state->class_of_op[id] = ss_name_is_generated(ss_bytes_at(state->profile, op->name)) ? GENERATED
-                                 : ss_type_is_update(type)                                   ? UPDATE
-                                 : ss_is(type, "SaveV2")                                     ? SAVE
-                                 : ss_is(type, "RestoreV2")                                  ? RESTORE
-                                                                                             : PLAIN;
+        const ss_bytes name = ss_bytes_at(state->profile, op->name);
+        state->class_of_op[id] = ss_contains(name, "gradient_tape/") ? GRADIENT
+                                 : ss_name_is_generated(name)        ? GENERATED
+                                 : ss_type_is_update(type)           ? UPDATE
+                                 : ss_is(type, "SaveV2")             ? SAVE
+                                 : ss_is(type, "RestoreV2")          ? RESTORE
+                                                                     : PLAIN;
     }
     return state->class_of_op[id];
 }
@@ -58,14 +61,15 @@ static bool describe(grouping *state, uint32_t step, job *described) {
         if (class == UPDATE) described->update_names += ss_mix(name);
         described->saves |= class == SAVE;
         described->restores |= class == RESTORE;
+        described->has_gradients |= class == GRADIENT;
     }
     return true;
 }
 
 /* `candidate` describes `step`, which was the last to be described. */
 static bool is_same_job(const grouping *state, const job *known, const job *candidate, uint32_t step) {
-    if (known->run != candidate->run || known->update_names != candidate->update_names ||
-        known->saves != candidate->saves) {
+    if (known->own_name || candidate->own_name || known->run != candidate->run ||
+        known->update_names != candidate->update_names || known->saves != candidate->saves) {
         return false;
     }
     uint32_t shared = 0;
@@ -76,22 +80,27 @@ static bool is_same_job(const grouping *state, const job *known, const job *cand
     return shared >= least_overlap * (double)compared;
 }
 
+static ss_bytes name_for(const ss_profile *profile, const job *named) {
+    if (named->update_names || named->has_gradients) return ss_bytes_of("train");
+    if (named->saves || named->restores) return ss_bytes_of(named->saves ? "save" : "restore");
+    const ss_bytes name = named->is_marked ? ss_without_number(ss_bytes_at(profile, named->own_name), "_")
+                                           : ss_bytes_at(profile, named->last_name);
+    return name.size > 0 && name.size <= LONGEST_KIND_NAME ? name : ss_bytes_of("step");
+}
+
 /* Takes over the job's names. */
 static bool add_kind(grouping *state, job *added) {
     ss_profile *profile = state->profile;
-    const char *role = added->update_names ? "train" : added->saves ? "save" : added->restores ? "restore" : NULL;
-    ss_kind kind = {.name = added->last_name,
-                    .run = added->run,
+    ss_kind kind = {.run = added->run,
                     .frame = SS_NONE,
                     .parameters = SS_UNKNOWN,
-                    .auxiliary = role && !added->update_names,
+                    .auxiliary = (added->saves || added->restores) && !added->update_names,
                     .is_marked = added->is_marked,
                     .inter_op_threads = SS_UNKNOWN,
                     .intra_op_threads = SS_UNKNOWN};
     added->kind = profile->kinds.count;
-    const bool names_well = kind.name && !added->is_marked && ss_bytes_at(profile, kind.name).size <= LONGEST_KIND_NAME;
-    if (((role || !names_well) && !ss_intern(profile, ss_bytes_of(role ? role : "step"), &kind.name)) ||
-        !SS_PUSH(profile->kinds, kind) || !SS_PUSH(state->jobs, *added)) {
+    if (!ss_intern(profile, name_for(profile, added), &kind.name) || !SS_PUSH(profile->kinds, kind) ||
+        !SS_PUSH(state->jobs, *added)) {
         return false;
     }
     added->names = (ss_indices){0};
@@ -99,7 +108,7 @@ static bool add_kind(grouping *state, job *added) {
 }
 
 static bool find_kind(grouping *state, job *candidate, uint32_t step) {
-    const ss_key key = ss_wide_key(candidate->all_names, candidate->run);
+    const ss_key key = ss_wide_key(candidate->own_name ? candidate->own_name : candidate->all_names, candidate->run);
     candidate->kind = ss_map_get(&state->kind_by_names, key);
     for (uint32_t back = 1; candidate->kind == SS_NONE && back <= state->jobs.count && back <= MOST_KINDS_COMPARED;
          back++) {
@@ -117,7 +126,9 @@ static bool group_step(grouping *state, uint32_t step) {
         folder->run = profile->runs.count;
         if (!SS_PUSH(profile->runs, (ss_run){.name = folder->path})) return false;
     }
-    job candidate = {.run = folder->run, .is_marked = profile->steps.items[step].wall_ns != SS_UNKNOWN};
+    job candidate = {.run = folder->run,
+                     .own_name = profile->steps.items[step].job,
+                     .is_marked = profile->steps.items[step].wall_ns != SS_UNKNOWN};
     const bool ok = describe(state, step, &candidate) && find_kind(state, &candidate, step);
     profile->steps.items[step].kind = candidate.kind;
     free(candidate.names.items);

@@ -51,7 +51,21 @@ static void mark_updated(const ss_profile *profile, uint32_t graph, bool *traine
     }
 }
 
-/* Optimizer slots are named after their variable, such as "kernel/Adam". */
+static bool names_variable(const ss_profile *profile, uint32_t graph, ss_bytes name) {
+    const uint32_t node = ss_graph_find(profile, graph, ss_pool_find(&profile->strings, name));
+    return node != SS_NONE && ss_type_is_variable(ss_bytes_at(profile, profile->nodes.items[node].type));
+}
+
+/* Optimizer slots are named after their variable, such as "kernel/Adam" or "training/Adam/kernel/m". */
+static bool is_slot(const ss_profile *profile, uint32_t graph, ss_bytes name) {
+    ss_bytes owner = ss_contains(name, "/") ? ss_head(name, ss_find_last(name, "/")) : SS_NO_BYTES;
+    for (int dropped = 0; owner.size > 0 && dropped < MOST_HOPS; dropped++) {
+        if (names_variable(profile, graph, owner)) return true;
+        owner = ss_after(owner, ss_find(owner, "/") + 1);
+    }
+    return false;
+}
+
 static bool looks_like_a_weight(const ss_profile *profile, uint32_t graph, const ss_node *node) {
     static const char *const bookkeeping[] = {"moving_mean",
                                               "moving_variance",
@@ -62,13 +76,38 @@ static bool looks_like_a_weight(const ss_profile *profile, uint32_t graph, const
                                               ".OPTIMIZER_SLOT",
                                               "keras_api/metrics",
                                               "ExponentialMovingAverage",
+                                              "_all_variables/",
                                               NULL};
+    static const char settings[] = " beta decay epsilon learning_rate lr momentum rho total count ";
     const ss_bytes name = ss_bytes_at(profile, node->name);
-    const uint32_t parent =
-        ss_graph_find(profile, graph, ss_pool_find(&profile->strings, ss_head(name, ss_find_last(name, "/"))));
-    const bool is_slot = parent != SS_NONE && &profile->nodes.items[parent] != node &&
-                         ss_type_is_variable(ss_bytes_at(profile, profile->nodes.items[parent].type));
-    return node->holds_floats && !is_slot && !ss_contains_any(name, bookkeeping);
+    /* Keras 3 saves a compiled model's weights under its optimizer. */
+    if (ss_contains(name, "optimizer/_trainable_variables/")) return true;
+    const bool is_setting = ss_output_shape(profile, node->attributes.shape, 0).rank == 0 &&
+                            ss_lists_word(settings, ss_without_number(ss_base_name(name), "_"));
+    return node->holds_floats && !is_setting && !is_slot(profile, graph, name) && !ss_contains_any(name, bookkeeping);
+}
+
+/* Keras 3 exports each weight twice, as "kernel" and "kernel_1", and serves with one of them. */
+static bool unmark_unserved_twins(const ss_profile *profile, uint32_t graph, bool *trained) {
+    const ss_range nodes = profile->graphs.items[graph].nodes;
+    ss_map served = {0};
+    bool ok = true;
+    SS_EACH(i, nodes) {
+        if (!ss_node_is_signature(profile, &profile->nodes.items[i])) continue;
+        SS_EACH(edge, profile->nodes.items[i].inputs) {
+            const ss_bytes name = ss_bytes_at(profile, profile->edges.items[edge].producer);
+            ok = ok && ss_map_put(&served, ss_wide_key(ss_hash(name), 0), i) &&
+                 ss_map_put(&served, ss_wide_key(ss_hash(ss_without_number(name, "_")), 1), i);
+        }
+    }
+    SS_EACH(i, nodes) {
+        const ss_bytes name = ss_bytes_at(profile, profile->nodes.items[i].name);
+        if (served.count && ss_map_get(&served, ss_wide_key(ss_hash(name), 0)) == SS_NONE && ss_contains(name, "/") &&
+            ss_map_get(&served, ss_wide_key(ss_hash(ss_without_number(name, "_")), 1)) != SS_NONE)
+            trained[i - nodes.first] = false;
+    }
+    ss_map_free(&served);
+    return ok;
 }
 
 /* Freezing turns variables into constants. Scalars among those are taken to be settings. */
@@ -120,8 +159,14 @@ static bool *find_trained(const ss_profile *profile, uint32_t graph, uint32_t lo
         mark_updated(profile, graph, trained);
         if (sum_marked(profile, nodes, trained) == 0) mark_weights(profile, graph, trained);
     }
+    if (!unmark_unserved_twins(profile, graph, trained)) {
+        free(trained);
+        return NULL;
+    }
     *count = sum_marked(profile, nodes, trained);
-    if (*count == 0 && !list->knows_trainable && reads_variables(profile, nodes)) *count = SS_UNKNOWN;
+    if (*count == 0 && !list->knows_trainable &&
+        (profile->graphs.items[graph].is_checkpoint || reads_variables(profile, nodes)))
+        *count = SS_UNKNOWN;
     *inferred = !list->knows_trainable && *count > 0;
     return trained;
 }

@@ -3,19 +3,10 @@
 #include "link/passes.h"
 
 static bool sort_step(ss_profile *profile, const ss_step *step) {
-    const ss_range range = step->executions;
-    uint32_t *moved_to = SS_NEW_ARRAY(uint32_t, range.count);
-    const bool ok = moved_to &&
-                    (!range.count || ss_sort_rows(profile->executions.items + range.first, range.count,
-                                                  sizeof(ss_execution), moved_to)) &&
-                    (!step->activities.count || ss_sort_rows(profile->activities.items + step->activities.first,
-                                                             step->activities.count, sizeof(ss_activity), NULL));
-    for (uint32_t i = 0; ok && i < step->allocations.count; i++) {
-        uint32_t *execution = &profile->allocations.items[step->allocations.first + i].execution;
-        *execution = range.first + moved_to[*execution - range.first];
-    }
-    free(moved_to);
-    return ok;
+    return (!step->executions.count || ss_sort_rows(profile->executions.items + step->executions.first,
+                                                    step->executions.count, sizeof(ss_execution), NULL)) &&
+           (!step->activities.count || ss_sort_rows(profile->activities.items + step->activities.first,
+                                                    step->activities.count, sizeof(ss_activity), NULL));
 }
 
 bool ss_link_sort_records(ss_profile *profile) {

@@ -84,6 +84,18 @@ bool ss_type_is_update(ss_bytes type) {
         type, (const char *const[]){"Apply", "ResourceApply", "SparseApply", "ResourceSparseApply", NULL});
 }
 
+const ss_setting *ss_find_setting(const ss_profile *profile, const ss_node *node, ss_setting_key key) {
+    SS_EACH(i, node->settings) {
+        if (profile->settings.items[i].key == key) return &profile->settings.items[i];
+    }
+    return NULL;
+}
+
+bool ss_node_is_signature(const ss_profile *profile, const ss_node *node) {
+    const ss_setting *function = node->in_function ? NULL : ss_find_setting(profile, node, SS_SETTING_FUNCTION);
+    return function && ss_contains(ss_bytes_at(profile, function->text), "signature_wrapper");
+}
+
 /* "_arg_x_0_1" is output 0 of "x", fed as argument 1. */
 static ss_bytes feed_or_fetch_origin(ss_bytes name) {
     const ss_bytes numbered = ss_without_number(name, "_");

@@ -24,6 +24,11 @@ bool ss_type_is_variable(ss_bytes type);
 /* An optimizer's update, whose input 0 is the variable. */
 bool ss_type_is_update(ss_bytes type);
 
+/* NULL if the node has none. */
+const ss_setting *ss_find_setting(const ss_profile *profile, const ss_node *node, ss_setting_key key);
+/* The call behind one of a TensorFlow 2 SavedModel's signatures. */
+bool ss_node_is_signature(const ss_profile *profile, const ss_node *node);
+
 /* The name of the user's node from which TensorFlow derived `name`, or `name` itself. Undoes one rewrite. */
 ss_bytes ss_name_before_rewrite(ss_bytes name);
 /* Whether TensorFlow's runtime or optimizers made this name, so that no saved graph is expected to have it. */

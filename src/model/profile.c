@@ -95,7 +95,8 @@ bool ss_profile_allocator(ss_profile *profile, uint32_t device, ss_bytes name, u
     *allocator = ss_map_get(&profile->allocator_by_name, key);
     if (*allocator != SS_NONE) return true;
     *allocator = profile->allocators.count;
-    return SS_PUSH(profile->allocators, added) && ss_map_put(&profile->allocator_by_name, key, *allocator);
+    return *allocator < SS_NO_ALLOCATOR && SS_PUSH(profile->allocators, added) &&
+           ss_map_put(&profile->allocator_by_name, key, *allocator);
 }
 
 bool ss_profile_track(ss_profile *profile, ss_track wanted, uint32_t *track) {

@@ -103,8 +103,11 @@ static inline int64_t ss_self_ns(const ss_profile *profile, uint32_t execution) 
 
 /* That of the op that launched a kernel, since old traces call every GPU number 0. May be SS_NONE. */
 static inline uint32_t ss_device_of_activity(const ss_profile *profile, const ss_activity *activity) {
-    return activity->role == SS_ACTIVITY_KERNEL ? profile->ops.items[activity->op].device
-                                                : profile->tracks.items[activity->track].device;
+    const uint32_t launched_on =
+        activity->role == SS_ACTIVITY_KERNEL ? profile->ops.items[activity->op].device : SS_NONE;
+    return launched_on != SS_NONE && profile->devices.items[launched_on].kind == SS_GPU
+               ? launched_on
+               : profile->tracks.items[activity->track].device;
 }
 
 static inline bool ss_is_gpu_work(const ss_activity *activity) {

@@ -32,8 +32,9 @@ typedef struct {
     int64_t gpu_ns; /* The sum of its kernels, or SS_UNKNOWN if none is recorded. */
     uint32_t op;
     ss_outputs outputs;
-    uint32_t thread;    /* A track, or SS_NONE. */
-    uint32_t queued_ns; /* How long it had been ready when it started, or SS_NONE. */
+    uint32_t thread;     /* A track, or SS_NONE. */
+    uint32_t queued_ns;  /* How long it had been ready when it started, or SS_NONE. */
+    uint32_t cleanup_ns; /* The end of its duration, after the kernel, in which its inputs are freed. 0 if not known. */
 } ss_execution;
 
 typedef enum {
@@ -86,10 +87,24 @@ typedef struct {
     ss_string name;
 } ss_allocator;
 
-/* A free has a negative size, and belongs to the execution that allocated. */
+typedef enum {
+    /* A free has a negative size, and belongs to the op that allocated. */
+    SS_MEMORY_OUTPUT,
+    SS_MEMORY_TEMPORARY, /* Freed before its op ended. */
+    /* The rest are levels, not changes. */
+    SS_MEMORY_PERSISTENT, /* What the op keeps from step to step. It has no allocator. */
+    SS_MEMORY_IN_USE,     /* The allocator's own total. These two have no op. */
+    SS_MEMORY_LIMIT,
+    SS_MEMORY_ROLE_COUNT,
+} ss_memory_role;
+
+enum { SS_NO_ALLOCATOR = 0xffffff };
+
 typedef struct {
     int64_t time_ns, size_bytes;
-    uint32_t execution, allocator;
+    uint32_t op;
+    uint32_t allocator : 24;
+    ss_memory_role role : 8;
 } ss_allocation;
 
 /* One traced call. After linking, its executions and activities are in order of start. */
@@ -98,8 +113,9 @@ typedef struct {
     int64_t label;   /* The source's own number for it, or SS_UNKNOWN. */
     int64_t wall_ns; /* As the program saw it, or SS_UNKNOWN. */
     ss_string tag;
+    ss_string job; /* What the file says that the step did, if anything. */
     uint32_t source, folder, kind;
-    uint32_t call; /* Or SS_NONE. */
+    uint32_t call, graph, log; /* Each may be SS_NONE. */
     ss_range executions, activities, allocations;
     bool cold;
     bool outside;       /* Not a step, but what lay between a file's steps. These come last, and have no number. */

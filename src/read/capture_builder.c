@@ -1,12 +1,15 @@
 #include "read/capture_builder.h"
 
 #include "model/device.h"
+#include "model/op.h"
 #include "read/gpu_names.h"
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* TensorFlow 2.19 traces this in place of the IteratorGetNext op. */
 static const char iterator_wait[] = "IteratorGetNextOp::DoCompute";
+static const char eager_prefix[] = "EagerLocalExecute: ";
+static const char function_prefix[] = "__inference_";
 
 ss_capture_event ss_empty_capture_event(void) {
     return (ss_capture_event){.name = SS_NO_BYTES,
@@ -66,14 +69,20 @@ static bool join_group(ss_capture *capture, const ss_capture_event *event, bool 
     return true;
 }
 
-static bool note_marker(ss_capture *capture, const ss_capture_event *event) {
-    const ss_marker marker = {.start_ns = event->start_ns,
-                              .end_ns = ss_add(event->start_ns, event->duration_ns),
-                              .label = event->step_number};
-    if (event->step_number != SS_UNKNOWN) return SS_PUSH(capture->numbered, marker);
-    const bool is_call = event->calls_function || ss_starts_with(event->name, "SessionRun") ||
-                         (ss_starts_with(event->name, "EagerExecute") && ss_contains(event->name, "__inference_"));
-    return !is_call || SS_PUSH(capture->calls, marker);
+static bool note_marker(ss_capture *capture, const ss_capture_event *event, uint32_t group) {
+    ss_profile *profile = capture->builder.reading->profile;
+    ss_marker marker = {.start_ns = event->start_ns,
+                        .end_ns = ss_add(event->start_ns, event->duration_ns),
+                        .label = event->step_number,
+                        .step = group};
+    const ss_bytes name = ss_head(event->name, ss_find(event->name, "#"));
+    if (event->step_number != SS_UNKNOWN)
+        return ss_intern(profile, ss_without_number(name, " "), &marker.job) && SS_PUSH(capture->numbered, marker);
+    if (ss_starts_with(name, "Eager") && ss_contains(name, function_prefix))
+        return ss_intern(profile, ss_after(name, ss_find(name, function_prefix) + strlen(function_prefix)),
+                         &marker.job) &&
+               SS_PUSH(capture->calls, marker) && SS_PUSH(capture->functions, marker);
+    return !(event->calls_function || ss_starts_with(name, "SessionRun")) || SS_PUSH(capture->calls, marker);
 }
 
 /* An op's event is called "scope/node:Type". The runtime's own have "::" or a space, or no colon. */
@@ -93,6 +102,7 @@ static bool add_host_event(ss_capture *capture, const ss_line *line, const ss_ca
     const ss_bytes name = ss_head(event->name, ss_find(event->name, "#"));
     if (type.size > 0 || split_op_name(name, &record.name, &type)) {
         capture->has_iterator_ops |= ss_starts_with(type, "IteratorGetNext");
+        capture->has_bare_ops |= ss_same(record.name, type);
         record.thread = line->row.track;
         return ss_step_add_op(builder, &capture->ops_row, record, type, SS_NO_BYTES);
     }
@@ -145,23 +155,35 @@ bool ss_capture_add(ss_capture *capture, const ss_line *line, const ss_capture_e
     record.duration_ns = event->duration_ns;
     uint32_t step;
     return join_group(capture, event, on_host, &step) &&
-           (on_host ? note_marker(capture, event) && add_host_event(capture, line, event, record)
+           (on_host ? note_marker(capture, event, step) && add_host_event(capture, line, event, record)
                     : add_gpu_event(capture, line, event, record)) &&
            ss_plan_assign_latest(&capture->plan, &capture->builder, step);
 }
 
-static bool add_iterator_waits(ss_capture *capture) {
+/* The type of the op that an activity stands for, or nothing. Some versions trace an eager op twice. */
+static ss_bytes op_behind(const ss_capture *capture, ss_bytes name, uint32_t traced_ops, ss_text *scratch) {
+    if (ss_is(name, iterator_wait)) return capture->has_iterator_ops ? SS_NO_BYTES : ss_bytes_of("IteratorGetNext");
+    const ss_bytes type = ss_after(name, strlen(eager_prefix));
+    if (!ss_starts_with(name, eager_prefix) || ss_starts_with(type, "__") || ss_is(type, "IteratorGetNext"))
+        return SS_NO_BYTES;
+    scratch->size = 0;
+    ss_text_format(scratch, "%s = %s()", type.data, type.data);
+    const ss_op_identity identity = {capture->builder.step.folder, capture->ops_row.device, ss_text_bytes(scratch)};
+    return ss_op_find(capture->builder.reading->profile, identity) < traced_ops ? SS_NO_BYTES : type;
+}
+
+static bool add_implied_ops(ss_capture *capture) {
     ss_profile *profile = capture->builder.reading->profile;
-    const ss_string name = ss_pool_find(&profile->strings, ss_bytes_of(iterator_wait));
-    for (uint32_t i = 0; !capture->has_iterator_ops && i < capture->plan.of_activity.count; i++) {
-        ss_activity *wait = &profile->activities.items[capture->builder.step.activities.first + i];
-        if (wait->name != name) continue;
-        wait->role = SS_ACTIVITY_MIRROR;
+    const uint32_t traced_ops = capture->has_bare_ops ? profile->ops.count : 0;
+    for (uint32_t i = 0; i < capture->plan.of_activity.count; i++) {
+        ss_activity *activity = &profile->activities.items[capture->builder.step.activities.first + i];
         ss_record record = SS_EMPTY_RECORD;
-        record.name = ss_bytes_of("IteratorGetNext");
-        record.start_ns = wait->start_ns;
-        record.duration_ns = wait->duration_ns;
-        record.thread = wait->track;
+        record.name = op_behind(capture, ss_bytes_at(profile, activity->name), traced_ops, &capture->scratch);
+        if (record.name.size == 0 || activity->role != SS_ACTIVITY_HOST) continue;
+        activity->role = SS_ACTIVITY_MIRROR;
+        record.start_ns = activity->start_ns;
+        record.duration_ns = activity->duration_ns;
+        record.thread = activity->track;
         if (!ss_step_add_op(&capture->builder, &capture->ops_row, record, record.name, SS_NO_BYTES) ||
             !ss_plan_assign_latest(&capture->plan, &capture->builder, capture->plan.of_activity.items[i])) {
             return false;
@@ -180,6 +202,7 @@ static bool plan_steps(ss_capture *capture, ss_markers *markers) {
         if (!are_groups && kept > 0 && marker.end_ns <= markers->items[kept - 1].end_ns) continue;
         ss_step step = capture->builder.step;
         step.label = marker.label;
+        step.job = marker.job;
         step.wall_ns =
             marker.start_ns >= 0 && marker.end_ns >= marker.start_ns ? marker.end_ns - marker.start_ns : SS_UNKNOWN;
         marker.step = kept;
@@ -196,6 +219,21 @@ static bool plan_steps(ss_capture *capture, ss_markers *markers) {
 static uint32_t step_at(const ss_markers *markers, int64_t time_ns) {
     const size_t low = ss_count_up_to(markers->items, markers->count, sizeof(ss_marker), time_ns);
     return low > 0 && time_ns <= markers->items[low - 1].end_ns ? markers->items[low - 1].step : markers->count;
+}
+
+/* Which ops a step seems to have depends on what tf.data did meanwhile. The function that it calls does not. */
+static bool name_jobs(ss_capture *capture, const ss_markers *markers) {
+    int64_t *longest_ns = SS_NEW_ARRAY(int64_t, markers->count);
+    for (uint32_t i = 0; longest_ns && i < capture->functions.count; i++) {
+        const ss_marker *call = &capture->functions.items[i];
+        const uint32_t step = call->step == SS_NONE ? step_at(markers, call->start_ns) : call->step;
+        if (step == markers->count || call->start_ns < 0 || call->end_ns <= ss_add(call->start_ns, longest_ns[step]))
+            continue;
+        longest_ns[step] = call->end_ns - call->start_ns;
+        capture->plan.steps.items[step].job = call->job;
+    }
+    free(longest_ns);
+    return longest_ns != NULL;
 }
 
 static void place_by_time(ss_capture *capture, const ss_markers *markers) {
@@ -227,7 +265,7 @@ bool ss_capture_end(ss_capture *capture, bool keep) {
     ss_markers *markers = capture->groups.count     ? &capture->groups
                           : capture->numbered.count ? &capture->numbered
                                                     : &capture->calls;
-    bool ok = !keep || (add_iterator_waits(capture) && plan_steps(capture, markers));
+    bool ok = !keep || (add_implied_ops(capture) && plan_steps(capture, markers) && name_jobs(capture, markers));
     if (ok && keep) place_by_time(capture, markers);
     if (markers->count > 0) {
         ok = ss_steps_follow_plan(&capture->builder, &capture->plan, ok && keep) && ok;
@@ -238,6 +276,7 @@ bool ss_capture_end(ss_capture *capture, bool keep) {
     free(capture->groups.items);
     free(capture->numbered.items);
     free(capture->calls.items);
+    free(capture->functions.items);
     free(capture->correlated.items);
     ss_map_free(&capture->group_by_id);
     ss_map_free(&capture->launch_by_correlation);

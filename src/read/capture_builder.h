@@ -27,6 +27,7 @@ typedef struct {
     int64_t start_ns, end_ns;
     int64_t label;
     uint32_t step;
+    ss_string job; /* The step's own name, or that of the function that it calls. May be empty. */
 } ss_marker;
 
 typedef SS_VECTOR(ss_marker) ss_markers;
@@ -36,9 +37,10 @@ typedef struct {
     ss_step_plan plan;
     ss_row ops_row;
     ss_markers groups, numbered, calls; /* Three ways to tell the steps, best first. */
+    ss_markers functions;
     ss_map group_by_id, launch_by_correlation;
-    ss_keyed_vector correlated; /* GPU work: its correlation id, and its place among the activities. */
-    bool has_iterator_ops;
+    ss_keyed_vector correlated;          /* GPU work: its correlation id, and its place among the activities. */
+    bool has_iterator_ops, has_bare_ops; /* A bare op is named after its type, as eager ones are. */
     ss_text scratch;
 } ss_capture;
 

@@ -1,7 +1,8 @@
 /* A checkpoint's .index: a LevelDB table with the name, type and shape of each variable. */
 #include "model/shape.h"
-#include "read/node_settings.h"
+#include "read/node_def.h"
 #include "read/readers.h"
+#include "wire/dtype.h"
 #include "wire/tfrecord.h"
 
 enum { FOOTER_BYTES = 48, TRAILER_BYTES = 5 };

@@ -9,8 +9,9 @@ enum { HEAD_BYTES = 200000 };
 
 int ss_chrome_probe(ss_bytes head) {
     const ss_bytes json = ss_head(ss_after(head, ss_json_start(head)), HEAD_BYTES);
-    const bool fits = ss_starts_with(json, "[") ? ss_contains(json, "\"ph\"")
-                                                : ss_starts_with(json, "{") && ss_contains(json, "\"traceEvents\"");
+    const bool fits = ss_starts_with(json, "[")
+                          ? ss_contains(json, "\"ph\"")
+                          : ss_contains(json, ss_starts_with(json, "{") ? "\"traceEvents\"" : "\"traceEvents\\\"");
     return fits ? SS_PROBE_LIKELY : SS_PROBE_NO;
 }
 

@@ -13,9 +13,11 @@ typedef struct {
 typedef struct {
     ss_chrome_document *document;
     ss_json json;
+    const yajl_callbacks *callbacks;
+    ss_map renamed; /* By pid. */
     size_t to_skip;
     int depth, event_depth; /* Of containers. `event_depth` is 0 outside the list of events. */
-    bool in_events_key, is_bare_list, out_of_memory;
+    bool has_list, in_events_key, is_bare_list, is_inner, out_of_memory;
 
     /* The event at hand. Its members come in any order, so its texts wait here until it is known to matter. */
     member current;
@@ -57,6 +59,17 @@ static bool keep_text(parser *in, slice part, uint32_t *id) {
     return ss_pool_add(&in->document->texts, held_text(in, part), id);
 }
 
+/* Timelines that were merged can each use a pid for another row, so a pid that is renamed becomes a new process. */
+static bool name_process(parser *in, uint32_t pid, uint32_t process, uint32_t name) {
+    ss_chrome_document *document = in->document;
+    const uint32_t known = ss_map_get(&document->process_names, SS_KEY(process, 0, 0));
+    const uint32_t both[] = {SS_NONE, pid, name};
+    return (known == SS_NONE || known == name ||
+            (ss_pool_add(&document->texts, (ss_bytes){(const char *)both, sizeof both}, &process) &&
+             ss_map_put(&in->renamed, SS_KEY(pid, 0, 0), process))) &&
+           ss_map_put(&document->process_names, SS_KEY(process, 0, 0), name);
+}
+
 static bool keep_event(parser *in, char phase) {
     ss_chrome_document *document = in->document;
     ss_chrome_event event = {
@@ -71,10 +84,13 @@ static bool keep_event(parser *in, char phase) {
         ok = keep_text(in, in->pairs.items[i], &argument.key) &&
              keep_text(in, in->pairs.items[i + 1], &argument.value) && SS_PUSH(document->arguments, argument);
     }
+    const uint32_t pid = event.process;
+    const uint32_t renamed = ss_map_get(&in->renamed, SS_KEY(pid, 0, 0));
+    if (renamed != SS_NONE) event.process = renamed;
     if (!ok || phase != 'M') return ok && SS_PUSH(document->events, event);
     const ss_bytes name = ss_chrome_text(document, event.name);
     const uint32_t value = ss_pool_find(&document->texts, ss_chrome_argument_text(document, &event, "name"));
-    if (ss_is(name, "process_name")) return ss_map_put(&document->process_names, SS_KEY(event.process, 0, 0), value);
+    if (ss_is(name, "process_name")) return name_process(in, pid, event.process, value);
     if (ss_is(name, "thread_name"))
         return ss_map_put(&document->thread_names, SS_KEY(event.process, event.thread, 0), value);
     return SS_PUSH(document->events, event);
@@ -101,9 +117,19 @@ static int on_value(void *context, const char *text, size_t size) {
     return !in->out_of_memory;
 }
 
+/* timeline.py gives a string, and json.dump wraps that in quotes once more. */
 static int on_string(void *context, const unsigned char *text, size_t size) {
-    return on_value(context, (const char *)text, size);
+    parser *in = context;
+    if (in->depth > 0 || in->is_inner) return on_value(context, (const char *)text, size);
+    ss_json inner;
+    in->is_inner = true;
+    in->out_of_memory |= !ss_json_open(&inner, in->callbacks, in);
+    const bool ok = !in->out_of_memory && ss_json_feed(&inner, (ss_bytes){(const char *)text, size});
+    ss_json_close(&inner);
+    in->is_inner = false;
+    return ok;
 }
+
 static int on_flag(void *context, int value) { return on_value(context, value ? "1" : "0", 1); }
 
 static member member_named(ss_bytes key) {
@@ -122,8 +148,10 @@ static member member_named(ss_bytes key) {
 static int on_key(void *context, const unsigned char *text, size_t size) {
     parser *in = context;
     const ss_bytes key = {(const char *)text, size};
+    /* What seemed to be an event may be one of several whole timelines. */
+    if (in->depth == in->event_depth && ss_is(key, "traceEvents")) in->event_depth = 0;
     if (!in->event_depth) {
-        in->in_events_key = in->depth == 1 && ss_is(key, "traceEvents");
+        in->in_events_key = ss_is(key, "traceEvents");
     } else if (in->depth == in->event_depth) {
         in->current = member_named(key);
     } else if (in->current == ARGUMENTS) {
@@ -150,8 +178,9 @@ static int on_object_end(void *context) {
 
 static int on_list(void *context) {
     parser *in = context;
+    in->has_list = true;
     if (in->depth == 0) in->is_bare_list = true;
-    if (in->depth == 0 || (in->depth == 1 && in->in_events_key && !in->event_depth)) in->event_depth = in->depth + 2;
+    if (in->depth == 0 || (in->in_events_key && !in->event_depth)) in->event_depth = in->depth + 2;
     in->depth++;
     return true;
 }
@@ -181,17 +210,18 @@ bool ss_chrome_document_read(ss_chrome_document *document, ss_reading *reading, 
                                              .yajl_start_array = on_list,
                                              .yajl_end_array = on_list_end};
     *document = (ss_chrome_document){.reading = reading};
-    parser in = {.document = document, .to_skip = start};
+    parser in = {.document = document, .callbacks = &callbacks, .to_skip = start};
     bool ok =
         ss_json_open(&in.json, &callbacks, &in) && ss_input_stream(reading->input, consume, &in) && !in.out_of_memory;
     /* The format lets a bare list go unclosed, and Horovod's does. */
-    reading->partial = in.json.stopped || in.depth > in.is_bare_list;
+    reading->partial = in.json.stopped || in.depth > in.is_bare_list || !in.has_list;
     if (ok && reading->partial)
         ok = ss_reading_damage_at(reading, "byte", start + in.json.offset,
                                   in.json.stopped ? in.json.fault : "the JSON is cut off");
     ss_json_close(&in.json);
     ss_text_free(&in.held);
     free(in.pairs.items);
+    ss_map_free(&in.renamed);
     return ok;
 }
 

@@ -48,6 +48,8 @@ static bool pass_over_unknown(loader *state, const ss_input *input) {
     if (input->data.size == 0)
         return pass_over(state, "the file is empty",
                          named_as_trace || ss_ends_with(name, ".pb") || ss_starts_with(name, "timeline"));
+    if (ss_ends_with(name, ".index"))
+        return pass_over(state, "it does not end as a checkpoint's index does, so it may be cut off", false);
     return pass_over(state, "not in a format that stepscope reads", named_as_trace);
 }
 
@@ -155,7 +157,7 @@ static bool warn_of_damage(const loader *state) {
         if (source->skipped[SS_SKIP_DAMAGED] &&
             !ss_profile_warn(profile, "%s: %s. %s", ss_text_at(profile, source->path),
                              ss_text_at(profile, source->problem),
-                             source->usable ? "The rest of the file was used." : "The file was left out.")) {
+                             source->usable ? "What could be read was used." : "The file was left out.")) {
             return false;
         }
         const int64_t astray = source->skipped[SS_SKIP_OTHER_CLOCK] + source->skipped[SS_SKIP_BAD_TIME];

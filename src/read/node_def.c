@@ -4,10 +4,11 @@
 
 #include "model/op.h"
 #include "model/shape.h"
+#include "wire/dtype.h"
 
 enum { NODE_NAME = SS_LENGTH(1), NODE_OP = SS_LENGTH(2), NODE_INPUT = SS_LENGTH(3), NODE_ATTR = SS_LENGTH(5) };
 enum { ENTRY_KEY = SS_LENGTH(1), ENTRY_VALUE = SS_LENGTH(2) };
-enum { VALUE_LIST = SS_LENGTH(1), VALUE_SHAPE = SS_LENGTH(7) };
+enum { VALUE_LIST = SS_LENGTH(1), VALUE_DTYPE = SS_VARINT(6), VALUE_SHAPE = SS_LENGTH(7) };
 enum { LIST_TEXT = SS_LENGTH(2), LIST_INTEGER = SS_VARINT(3), LIST_PACKED_INTEGERS = SS_LENGTH(3) };
 enum { SHAPE_DIM = SS_LENGTH(2), SHAPE_UNKNOWN_RANK = SS_VARINT(3), DIM_SIZE = SS_VARINT(1) };
 
@@ -95,7 +96,11 @@ static bool read_variable_shape(ss_profile *profile, const ss_node_def *node, ss
 }
 
 bool ss_node_def_attributes(ss_profile *profile, const ss_node_def *node, ss_attributes *attributes) {
-    if (ss_type_is_variable(node->type)) return read_variable_shape(profile, node, &attributes->shape);
+    if (ss_type_is_variable(node->type)) {
+        attributes->element_bytes =
+            ss_dtype_bytes(ss_wire_find(&node->fields, ss_node_def_attribute(node, "dtype"), VALUE_DTYPE).number);
+        return read_variable_shape(profile, node, &attributes->shape);
+    }
     if (ss_contains(node->type, "Fused")) return read_fused_ops(profile, node, &attributes->fused_ops);
     if (ss_contains(node->type, "Pool")) attributes->window = read_window(node);
     return true;

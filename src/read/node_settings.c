@@ -1,6 +1,7 @@
 #include "read/node_settings.h"
 
 #include "model/shape.h"
+#include "wire/dtype.h"
 
 enum { NODE_ATTR = SS_LENGTH(5), ENTRY_KEY = SS_LENGTH(1), ENTRY_VALUE = SS_LENGTH(2) };
 enum {
@@ -22,8 +23,6 @@ typedef struct {
     ss_node *node;
     ss_numbers encoded;
 } reader;
-
-bool ss_dtype_is_float(uint64_t dtype) { return dtype == 1 || dtype == 2 || dtype == 14 || dtype == 19; }
 
 static bool keep_encoded(reader *state, ss_outputs *id) {
     const bool ok = ss_outputs_intern(state->profile, &state->encoded, 0, id);
@@ -114,6 +113,8 @@ static bool read_attribute(reader *state, const ss_wire *parent, ss_bytes key, s
         {"end_mask", SS_SETTING_END_MASK},
         {"shrink_axis_mask", SS_SETTING_SHRINK_AXIS_MASK},
         {"f", SS_SETTING_FUNCTION},
+        {"body", SS_SETTING_FUNCTION},
+        {"then_branch", SS_SETTING_FUNCTION},
     };
     if (key.size == 0 || key.data[0] == 'T') return true; /* Types, which nearly every node has. */
     if (ss_is(key, "_output_shapes"))

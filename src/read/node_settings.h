@@ -4,4 +4,3 @@
 #include "read/node_def.h"
 
 bool ss_node_settings_read(ss_profile *profile, const ss_node_def *def, ss_node *node);
-bool ss_dtype_is_float(uint64_t dtype);

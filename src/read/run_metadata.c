@@ -52,12 +52,25 @@ static bool read_function_graphs(ss_reading *reading, ss_wire in) {
     return true;
 }
 
+/* Traces that were appended to one file parse as one message, in which the source of a device runs more than once. */
+static bool end_steps(ss_step_builder *builder, bool keep) {
+    const ss_profile *profile = builder->reading->profile;
+    const ss_string source = builder->step.tag ? SS_NONE : ss_pool_find(&profile->strings, ss_bytes_of("_SOURCE"));
+    uint32_t first = SS_NONE;
+    ss_step_measure(builder);
+    SS_EACH(i, builder->step.executions) {
+        if (profile->executions.items[i].op == first) return ss_steps_infer(builder, keep);
+        if (first == SS_NONE && source != SS_NONE && ss_op_of(profile, i)->name == source)
+            first = profile->executions.items[i].op;
+    }
+    return ss_step_end(builder, keep);
+}
+
 bool ss_step_stats_read(ss_reading *reading, ss_bytes data) {
     ss_step_builder builder = ss_step_begin(reading, ss_reading_label(reading), 0);
     ss_wire_fault fault;
     const bool ok = ss_step_stats_add(&builder, ss_wire_open(data, &fault)) && warn_if_capped(&builder);
-    return ss_step_end(&builder, ok && !fault.at) && ok &&
-           (!fault.at || ss_reading_fault(reading, &fault, "the trace"));
+    return end_steps(&builder, ok && !fault.at) && ok && (!fault.at || ss_reading_fault(reading, &fault, "the trace"));
 }
 
 bool ss_run_metadata_add(ss_reading *reading, ss_bytes data, int64_t label, ss_string tag) {
@@ -81,7 +94,7 @@ bool ss_run_metadata_add(ss_reading *reading, ss_bytes data, int64_t label, ss_s
     }
     /* Part of a step would pass for a fast one, so it is dropped. Damage after the timings costs nothing. */
     ok = ok && warn_if_capped(&builder) && read_function_graphs(reading, ss_wire_enter(&in, data));
-    ok = ss_step_end(&builder, ok && (whole || !fault.at)) && ok;
+    ok = end_steps(&builder, ok && (whole || !fault.at)) && ok;
     return ok && (!fault.at || ss_reading_fault(reading, &fault, whole ? "what follows the timings" : "the trace"));
 }
 

@@ -44,13 +44,17 @@ FIELDS(ss_meta_graph_fields, RECORD("graph_def", 2, ss_graph_fields), MAP("colle
 FIELDS(ss_saved_model_fields, RECORD("meta_graphs", 2, ss_meta_graph_fields));
 
 static FIELDS(allocation_record, INTEGER("alloc_micros", 1), INTEGER("alloc_bytes", 2));
-static FIELDS(memory, TEXT("allocator_name", 1), MESSAGE("allocation_records", 6, allocation_record));
+static FIELDS(memory, TEXT("allocator_name", 1), INTEGER("allocator_bytes_in_use", 5),
+              MESSAGE("allocation_records", 6, allocation_record));
 static FIELDS(allocation, INTEGER("requested_bytes", 1));
-static FIELDS(description, MESSAGE("shape", 2, shape), MESSAGE("allocation_description", 4, allocation));
+static FIELDS(memory_stats, INTEGER("persistent_memory_size", 3), INTEGER("device_persistent_memory_size", 4));
+static FIELDS(description, DTYPE("dtype", 1), MESSAGE("shape", 2, shape),
+              MESSAGE("allocation_description", 4, allocation));
 static FIELDS(output, INTEGER("slot", 1), MESSAGE("tensor_description", 3, description));
-static FIELDS(record, TEXT("node_name", 1), INTEGER("all_start_micros", 2), INTEGER("all_end_rel_micros", 5),
-              MESSAGE("memory", 6, memory), MESSAGE("output", 7, output), TEXT("timeline_label", 8),
-              INTEGER("thread_id", 10), INTEGER("all_start_nanos", 13), INTEGER("all_end_rel_nanos", 16),
+static FIELDS(record, TEXT("node_name", 1), INTEGER("all_start_micros", 2), INTEGER("op_end_rel_micros", 4),
+              INTEGER("all_end_rel_micros", 5), MESSAGE("memory", 6, memory), MESSAGE("output", 7, output),
+              TEXT("timeline_label", 8), INTEGER("thread_id", 10), MESSAGE("memory_stats", 12, memory_stats),
+              INTEGER("all_start_nanos", 13), INTEGER("op_end_rel_nanos", 15), INTEGER("all_end_rel_nanos", 16),
               INTEGER("scheduled_nanos", 17));
 static FIELDS(thread_name, INTEGER("key", 1), TEXT("value", 2));
 static FIELDS(row, TEXT("device", 1), RECORD("node_stats", 2, record), MAP("thread_names", 3, thread_name));

@@ -4,6 +4,7 @@
 #include "model/op.h"
 #include "model/shape.h"
 #include "read/gpu_names.h"
+#include "wire/dtype.h"
 
 /* With these bounds, a start plus a duration, and the difference of any two times, cannot overflow. */
 static const int64_t latest_start_ns = INT64_C(1) << 62;
@@ -53,6 +54,8 @@ ss_step_builder ss_step_begin(ss_reading *reading, int64_t label, ss_string tag)
         .folder = reading->folder,
         .kind = SS_NONE,
         .call = SS_NONE,
+        .graph = SS_NONE,
+        .log = SS_NONE,
         .executions.first = profile->executions.count,
         .activities.first = profile->activities.count,
         .allocations.first = profile->allocations.count,
@@ -88,6 +91,30 @@ static bool add_op(ss_profile *profile, ss_op_identity identity, ss_bytes name, 
     return true;
 }
 
+/* Marks a free that came before the op's end, and the allocation of that size before it. */
+static void mark_temporary(ss_allocation *first, ss_allocation *freed) {
+    enum { LOOK_BACK = 32 };
+    for (ss_allocation *made = freed; made > first && freed - made < LOOK_BACK;) {
+        made--;
+        if (made->role != SS_MEMORY_OUTPUT || made->size_bytes <= 0 || made->size_bytes + freed->size_bytes != 0)
+            continue;
+        made->role = freed->role = SS_MEMORY_TEMPORARY;
+        return;
+    }
+}
+
+static void claim_allocations(ss_step_builder *builder, const ss_execution *execution) {
+    ss_profile *profile = builder->reading->profile;
+    for (uint32_t i = builder->first_pending_allocation; i < profile->allocations.count; i++) {
+        ss_allocation *allocation = &profile->allocations.items[i];
+        if (allocation->role >= SS_MEMORY_PERSISTENT) allocation->time_ns = execution->start_ns;
+        if (allocation->role <= SS_MEMORY_PERSISTENT) allocation->op = execution->op;
+        if (allocation->size_bytes < 0 && allocation->time_ns <= execution->start_ns + execution->duration_ns)
+            mark_temporary(&profile->allocations.items[builder->first_pending_allocation], allocation);
+    }
+    builder->first_pending_allocation = profile->allocations.count;
+}
+
 static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
     ss_profile *profile = builder->reading->profile;
     const ss_op_identity identity = {
@@ -97,6 +124,7 @@ static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_
                               .gpu_ns = SS_UNKNOWN,
                               .op = ss_op_find(profile, identity),
                               .queued_ns = record->queued_ns,
+                              .cleanup_ns = record->cleanup_ns,
                               .thread = record->thread};
     if (execution.op == SS_NONE && !add_op(profile, identity, record->name, &execution.op)) return false;
 
@@ -104,7 +132,8 @@ static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_
     if (!ss_outputs_intern(profile, &builder->outputs, op->latest_outputs, &execution.outputs)) return false;
     op->latest_outputs = execution.outputs;
     builder->has_undescribed_ops |= !op->described;
-    builder->first_pending_allocation = profile->allocations.count;
+    if (!op->attributes.element_bytes) op->attributes.element_bytes = ss_dtype_bytes(record->first_output_dtype);
+    claim_allocations(builder, &execution);
     return SS_PUSH(profile->executions, execution);
 }
 

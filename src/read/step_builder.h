@@ -15,7 +15,8 @@ typedef struct {
     ss_bytes name, label;
     int64_t start_ns, duration_ns;
     int64_t first_output_bytes;
-    uint32_t queued_ns;
+    uint64_t first_output_dtype;
+    uint32_t queued_ns, cleanup_ns;
     uint32_t thread; /* Of an execution: a track, or SS_NONE. */
 } ss_record;
 

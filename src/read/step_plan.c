@@ -12,6 +12,9 @@ bool ss_plan_assign_latest(ss_step_plan *plan, ss_step_builder *builder, uint32_
     while (plan->of_activity.count < builder->step.activities.count) {
         if (!SS_PUSH(plan->of_activity, step)) return false;
     }
+    while (plan->of_allocation.count < builder->step.allocations.count) {
+        if (!SS_PUSH(plan->of_allocation, step)) return false;
+    }
     return true;
 }
 
@@ -21,6 +24,10 @@ static ss_execution *execution_at(const ss_step_builder *builder, uint32_t i) {
 
 static ss_activity *activity_at(const ss_step_builder *builder, uint32_t i) {
     return &builder->reading->profile->activities.items[builder->step.activities.first + i];
+}
+
+static ss_allocation *allocation_at(const ss_step_builder *builder, uint32_t i) {
+    return &builder->reading->profile->allocations.items[builder->step.allocations.first + i];
 }
 
 static bool has_stray_times(const ss_step_builder *builder) {
@@ -50,56 +57,47 @@ static bool set_aside_strays(ss_step_builder *builder, ss_step_plan *plan) {
         set_aside_if_far(builder, execution_at(builder, i)->start_ns - usual_ns, &plan->of_execution.items[i]);
     for (uint32_t i = 0; i < plan->of_activity.count; i++)
         set_aside_if_far(builder, activity_at(builder, i)->start_ns - usual_ns, &plan->of_activity.items[i]);
+    for (uint32_t i = 0; i < plan->of_allocation.count; i++) {
+        if (llabs(allocation_at(builder, i)->time_ns - usual_ns) > farthest_ns) plan->of_allocation.items[i] = SS_NONE;
+    }
     return true;
 }
 
-static ss_range *range_in(ss_step *step, bool executions) { return executions ? &step->executions : &step->activities; }
+static ss_range *range_in(ss_step *step, size_t member) { return (ss_range *)(void *)((char *)step + member); }
 
-/* Gives each step its range, and turns `places` from the steps of the records into where the records belong. */
-static void lay_out(ss_step_plan *plan, ss_indices *places, uint32_t first, bool executions) {
+/* Gives each step its range at the offset `member`, and moves the records there. Uses up `places`. */
+static void lay_out(ss_step_plan *plan, ss_indices *places, ss_step *whole, size_t member, void *rows,
+                    size_t row_size) {
     ss_step *steps = plan->steps.items;
-    for (uint32_t i = 0; i < plan->steps.count; i++) *range_in(&steps[i], executions) = (ss_range){0};
+    const uint32_t first = range_in(whole, member)->first;
+    for (uint32_t i = 0; i < plan->steps.count; i++) *range_in(&steps[i], member) = (ss_range){0};
     for (uint32_t i = 0; i < places->count; i++) {
-        if (places->items[i] != SS_NONE) range_in(&steps[places->items[i]], executions)->count++;
+        if (places->items[i] != SS_NONE) range_in(&steps[places->items[i]], member)->count++;
     }
     uint32_t used = 0;
     for (uint32_t i = 0; i < plan->steps.count; i++) {
-        ss_range *range = range_in(&steps[i], executions);
+        ss_range *range = range_in(&steps[i], member);
         const uint32_t count = range->count;
         *range = (ss_range){.first = first + used};
         used += count;
     }
     for (uint32_t i = 0; i < places->count; i++) {
-        ss_range *range = places->items[i] == SS_NONE ? NULL : range_in(&steps[places->items[i]], executions);
+        ss_range *range = places->items[i] == SS_NONE ? NULL : range_in(&steps[places->items[i]], member);
         places->items[i] = range ? range->first - first + range->count++ : used++;
     }
-}
-
-/* Only a file of one step has allocations. Those of an execution that was set aside go with it. */
-static void follow_executions(ss_step_builder *builder, ss_step_plan *plan) {
-    ss_allocation *allocations = builder->reading->profile->allocations.items;
-    ss_step *step = &plan->steps.items[0];
-    step->allocations = (ss_range){.first = builder->step.allocations.first};
-    SS_EACH(i, builder->step.allocations) {
-        const uint32_t place = plan->of_execution.items[allocations[i].execution - builder->step.executions.first];
-        allocations[i].execution = builder->step.executions.first + place;
-        if (place < step->executions.count)
-            allocations[step->allocations.first + step->allocations.count++] = allocations[i];
-    }
+    if (places->count) ss_scatter_rows((char *)rows + first * row_size, places->count, row_size, places->items);
 }
 
 static bool apply(ss_step_builder *builder, ss_step_plan *plan) {
     ss_profile *profile = builder->reading->profile;
-    const ss_step *whole = &builder->step;
+    ss_step *whole = &builder->step;
     if (has_stray_times(builder) && !set_aside_strays(builder, plan)) return false;
-    lay_out(plan, &plan->of_execution, whole->executions.first, true);
-    lay_out(plan, &plan->of_activity, whole->activities.first, false);
-    if (whole->allocations.count) follow_executions(builder, plan);
-    if (whole->executions.count)
-        ss_scatter_rows(execution_at(builder, 0), whole->executions.count, sizeof(ss_execution),
-                        plan->of_execution.items);
-    if (whole->activities.count)
-        ss_scatter_rows(activity_at(builder, 0), whole->activities.count, sizeof(ss_activity), plan->of_activity.items);
+    lay_out(plan, &plan->of_execution, whole, offsetof(ss_step, executions), profile->executions.items,
+            sizeof(ss_execution));
+    lay_out(plan, &plan->of_activity, whole, offsetof(ss_step, activities), profile->activities.items,
+            sizeof(ss_activity));
+    lay_out(plan, &plan->of_allocation, whole, offsetof(ss_step, allocations), profile->allocations.items,
+            sizeof(ss_allocation));
     for (uint32_t i = 0; i < plan->steps.count; i++) {
         const ss_step *step = &plan->steps.items[i];
         if (step->executions.count + step->activities.count > 0 && !SS_PUSH(profile->steps, *step)) return false;
@@ -111,6 +109,7 @@ void ss_step_plan_free(ss_step_plan *plan) {
     free(plan->steps.items);
     free(plan->of_execution.items);
     free(plan->of_activity.items);
+    free(plan->of_allocation.items);
 }
 
 static bool is_empty(ss_step_builder *builder) {
@@ -188,6 +187,16 @@ static bool plan_activities(ss_step_builder *builder, ss_step_plan *plan) {
     return true;
 }
 
+/* Allocations are timed in whole microseconds, rounded down. */
+static bool plan_allocations(ss_step_builder *builder, ss_step_plan *plan) {
+    for (uint32_t i = 0; i < builder->step.allocations.count; i++) {
+        const size_t begun = ss_count_up_to(plan->steps.items, plan->steps.count, sizeof(ss_step),
+                                            ss_add(allocation_at(builder, i)->time_ns, 999));
+        if (!SS_PUSH(plan->of_allocation, begun ? (uint32_t)begun - 1 : 0)) return false;
+    }
+    return true;
+}
+
 bool ss_steps_infer(ss_step_builder *builder, bool keep) {
     ss_step_measure(builder);
     const ss_step *whole = &builder->step;
@@ -196,7 +205,8 @@ bool ss_steps_infer(ss_step_builder *builder, bool keep) {
     const bool ok = ss_sort_rows(execution_at(builder, 0), whole->executions.count, sizeof(ss_execution), NULL) &&
                     (!whole->activities.count ||
                      ss_sort_rows(activity_at(builder, 0), whole->activities.count, sizeof(ss_activity), NULL)) &&
-                    plan_executions(builder, &plan) && plan_activities(builder, &plan);
+                    plan_executions(builder, &plan) && plan_activities(builder, &plan) &&
+                    plan_allocations(builder, &plan);
     for (uint32_t i = 0; i < plan.steps.count; i++) {
         /* The number in a file's name can be that of only one step, and only the last step can be cut off. */
         if (plan.steps.count > 1) plan.steps.items[i].label = SS_UNKNOWN;

@@ -7,8 +7,8 @@
 /* A zeroed plan is empty. */
 typedef struct {
     SS_VECTOR(ss_step) steps; /* Their ranges are filled in later. */
-    ss_indices of_execution,
-        of_activity; /* For each of the builder's records, in order: its step, or SS_NONE to drop it. */
+    /* For each of the builder's records, in order: its step, or SS_NONE to drop it. */
+    ss_indices of_execution, of_activity, of_allocation;
 } ss_step_plan;
 
 /* Adds one step if `keep` and there is anything in it. Closes the builder, as the next two do. */

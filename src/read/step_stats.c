@@ -7,19 +7,28 @@ enum { THREAD_ID = SS_VARINT(1), THREAD_NAME = SS_LENGTH(2) };
 enum {
     RECORD_NAME = SS_LENGTH(1),
     RECORD_START_MICROS = SS_VARINT(2),
+    RECORD_KERNEL_END_MICROS = SS_VARINT(4),
     RECORD_END_MICROS = SS_VARINT(5),
     RECORD_MEMORY = SS_LENGTH(6),
     RECORD_OUTPUT = SS_LENGTH(7),
     RECORD_LABEL = SS_LENGTH(8),
     RECORD_THREAD = SS_VARINT(10),
+    RECORD_MEMORY_STATS = SS_LENGTH(12),
     RECORD_START_NANOS = SS_VARINT(13),
+    RECORD_KERNEL_END_NANOS = SS_VARINT(15),
     RECORD_END_NANOS = SS_VARINT(16),
     RECORD_SCHEDULED_NANOS = SS_VARINT(17),
 };
-enum { MEMORY_ALLOCATOR = SS_LENGTH(1), MEMORY_RECORD = SS_LENGTH(6) };
+enum { MEMORY_ALLOCATOR = SS_LENGTH(1), MEMORY_IN_USE = SS_VARINT(5), MEMORY_RECORD = SS_LENGTH(6) };
+enum { STATS_PERSISTENT = SS_VARINT(3), STATS_DEVICE_PERSISTENT = SS_VARINT(4) };
 enum { ALLOCATION_MICROS = SS_VARINT(1), ALLOCATION_BYTES = SS_VARINT(2) };
 enum { OUTPUT_SLOT = SS_VARINT(1), OUTPUT_TENSOR = SS_LENGTH(3) };
-enum { TENSOR_SHAPE = SS_LENGTH(2), TENSOR_ALLOCATION = SS_LENGTH(4), REQUESTED_BYTES = SS_VARINT(1) };
+enum {
+    TENSOR_DTYPE = SS_VARINT(1),
+    TENSOR_SHAPE = SS_LENGTH(2),
+    TENSOR_ALLOCATION = SS_LENGTH(4),
+    REQUESTED_BYTES = SS_VARINT(1)
+};
 
 typedef struct {
     ss_bytes name, message;
@@ -35,6 +44,7 @@ typedef struct {
     ss_map thread_names;
     ss_bytes latest_allocator_name;
     uint32_t latest_allocator;
+    int64_t highest_in_use; /* Since it became the latest. */
 } row_reader;
 
 bool ss_looks_like_step_stats(ss_bytes message) {
@@ -63,10 +73,16 @@ static bool read_allocations(row_reader *reader, ss_wire in, ss_bytes memory) {
     if (reader->latest_allocator == SS_NONE || !ss_same(name, reader->latest_allocator_name)) {
         if (!ss_profile_allocator(profile, reader->row.device, name, &reader->latest_allocator)) return false;
         reader->latest_allocator_name = name;
+        reader->highest_in_use = 0;
     }
     for (ss_field field; ss_wire_next(&in, &field);) {
+        ss_allocation allocation = {.op = SS_NONE, .allocator = reader->latest_allocator & SS_NO_ALLOCATOR};
+        if (field.tag == MEMORY_IN_USE && (int64_t)field.number > reader->highest_in_use) {
+            allocation.role = SS_MEMORY_IN_USE;
+            allocation.size_bytes = reader->highest_in_use = (int64_t)field.number;
+            if (!SS_PUSH(profile->allocations, allocation)) return false;
+        }
         if (field.tag != MEMORY_RECORD) continue;
-        ss_allocation allocation = {.execution = profile->executions.count, .allocator = reader->latest_allocator};
         ss_wire record = ss_wire_enter(&in, field.bytes);
         for (ss_field part; ss_wire_next(&record, &part);) {
             if (part.tag == ALLOCATION_MICROS) allocation.time_ns = finest(0, part.number);
@@ -81,6 +97,15 @@ static bool read_allocations(row_reader *reader, ss_wire in, ss_bytes memory) {
     return true;
 }
 
+static bool read_persistent(ss_profile *profile, ss_wire in) {
+    ss_allocation held = {.allocator = SS_NO_ALLOCATOR, .role = SS_MEMORY_PERSISTENT};
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == STATS_PERSISTENT || field.tag == STATS_DEVICE_PERSISTENT)
+            held.size_bytes = ss_add(held.size_bytes, (int64_t)field.number);
+    }
+    return held.size_bytes <= 0 || SS_PUSH(profile->allocations, held);
+}
+
 static bool read_output(row_reader *reader, ss_wire in, ss_record *record) {
     int64_t slot = 0;
     ss_wire tensor = ss_wire_enter(&in, SS_NO_BYTES);
@@ -90,6 +115,7 @@ static bool read_output(row_reader *reader, ss_wire in, ss_record *record) {
     }
     ss_bytes allocation = SS_NO_BYTES;
     for (ss_field field; ss_wire_next(&tensor, &field);) {
+        if (field.tag == TENSOR_DTYPE && slot == 0) record->first_output_dtype = field.number;
         if (field.tag == TENSOR_SHAPE) return ss_shape_proto_encode(&in, field.bytes, slot, &reader->builder->outputs);
         if (field.tag == TENSOR_ALLOCATION) allocation = field.bytes;
     }
@@ -98,20 +124,34 @@ static bool read_output(row_reader *reader, ss_wire in, ss_record *record) {
     return true;
 }
 
+typedef struct {
+    uint64_t start_micros, kernel_end_micros, end_micros, start_nanos, kernel_end_nanos, end_nanos, scheduled_nanos,
+        thread;
+} raw_times;
+
+static void settle_times(const raw_times *raw, ss_record *record) {
+    record->start_ns = finest(raw->start_nanos, raw->start_micros);
+    record->duration_ns = finest(raw->end_nanos, raw->end_micros);
+    record->queued_ns = time_queued(raw->start_nanos, raw->scheduled_nanos);
+    const int64_t kernel_end_ns = finest(raw->kernel_end_nanos, raw->kernel_end_micros);
+    if (kernel_end_ns > 0 && kernel_end_ns < record->duration_ns)
+        record->cleanup_ns = (uint32_t)ss_min(record->duration_ns - kernel_end_ns, UINT32_MAX);
+}
+
 static bool read_record(row_reader *reader, ss_wire in) {
     const bool is_execution = reader->row.role == SS_ROW_EXECUTOR;
     ss_record record = SS_EMPTY_RECORD;
-    struct {
-        uint64_t start_micros, end_micros, start_nanos, end_nanos, scheduled_nanos, thread;
-    } raw = {0};
+    raw_times raw = {0};
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
         switch (field.tag) {
             case RECORD_NAME: record.name = field.bytes; break;
             case RECORD_LABEL: record.label = field.bytes; break;
             case RECORD_START_MICROS: raw.start_micros = field.number; break;
+            case RECORD_KERNEL_END_MICROS: raw.kernel_end_micros = field.number; break;
             case RECORD_END_MICROS: raw.end_micros = field.number; break;
             case RECORD_START_NANOS: raw.start_nanos = field.number; break;
+            case RECORD_KERNEL_END_NANOS: raw.kernel_end_nanos = field.number; break;
             case RECORD_END_NANOS: raw.end_nanos = field.number; break;
             case RECORD_SCHEDULED_NANOS: raw.scheduled_nanos = field.number; break;
             case RECORD_THREAD: raw.thread = field.number; break;
@@ -121,12 +161,14 @@ static bool read_record(row_reader *reader, ss_wire in) {
             case RECORD_MEMORY:
                 ok = !is_execution || read_allocations(reader, ss_wire_enter(&in, field.bytes), field.bytes);
                 break;
+            case RECORD_MEMORY_STATS:
+                ok = !is_execution ||
+                     read_persistent(reader->builder->reading->profile, ss_wire_enter(&in, field.bytes));
+                break;
             default: break;
         }
     }
-    record.start_ns = finest(raw.start_nanos, raw.start_micros);
-    record.duration_ns = finest(raw.end_nanos, raw.end_micros);
-    record.queued_ns = time_queued(raw.start_nanos, raw.scheduled_nanos);
+    settle_times(&raw, &record);
 
     const ss_profile *profile = reader->builder->reading->profile;
     const uint32_t activities_before = profile->activities.count;

@@ -130,9 +130,24 @@ static bool take_next(parser *in, int next) {
     return true;
 }
 
+/* A log can have lines of its own between messages. One that is indented or unfinished is damage instead. */
+static bool skip_log_line(parser *in, const char *text, const char *field) {
+    const char *line = field;
+    while (line > text && line[-1] != '\n') line--;
+    const char *end = memchr(field, '\n', (size_t)(in->end - field));
+    if (!end || in->to->depth > 0 || *line == '}' || isspace((unsigned char)*line)) return false;
+    in->to->fault = NULL;
+    in->in_list[0] = false;
+    in->at = end;
+    return true;
+}
+
 bool ss_transcode_text(ss_transcoder *state, ss_bytes text) {
     parser in = {.to = state, .at = text.data, .end = text.data + text.size};
-    for (int next; (next = peek(&in)) >= 0 && take_next(&in, next);) continue;
+    for (int next; (next = peek(&in)) >= 0;) {
+        const char *field = in.at;
+        if (!take_next(&in, next) && !skip_log_line(&in, text.data, field)) break;
+    }
     if (!state->fault && state->depth > 0) reject(&in, NULL);
     state->fault_offset = (size_t)(in.at - text.data);
     return ss_text_free(&in.string) && !state->out.failed;

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "wire/dtype.h"
+
 /* A length is not known until its message ends, so it gets a varint padded to this size. */
 enum { LENGTH_BYTES = 5 };
 
@@ -59,16 +61,6 @@ void ss_transcoder_end(ss_transcoder *state) {
     }
 }
 
-/* Only the types that tell weights and shapes from other tensors matter here; the rest become 0, which is none. */
-static int64_t dtype_named(ss_bytes name) {
-    static const char *const names[] = {[1] = "DT_FLOAT", [2] = "DT_DOUBLE",    [3] = "DT_INT32",
-                                        [9] = "DT_INT64", [14] = "DT_BFLOAT16", [19] = "DT_HALF"};
-    for (size_t i = 0; i < SS_COUNT(names); i++) {
-        if (names[i] && ss_is(name, names[i])) return (int64_t)i;
-    }
-    return 0;
-}
-
 bool ss_transcoder_scalar(ss_transcoder *state, const ss_field_spec *field, ss_bytes value) {
     if (!field) return true;
     if (field->message) return reject(state, "a plain value stands where a message should");
@@ -87,7 +79,7 @@ bool ss_transcoder_scalar(ss_transcoder *state, const ss_field_spec *field, ss_b
             !ss_is_any(value, (const char *const[]){"false", "False", "f", NULL})) {
             return reject(state, "this field needs a whole number");
         }
-        number = field->type == SS_DTYPE_FIELD ? dtype_named(value) : is_true;
+        number = field->type == SS_DTYPE_FIELD ? ss_dtype_named(value) : is_true;
     }
     put_varint(&state->out, field->number << 3);
     put_varint(&state->out, (uint64_t)number);

@@ -2,7 +2,7 @@
 
 import pytest
 from support.cli import FIXTURES, column, notes, ops, view
-from support.synthetic import node, write
+from support.synthetic import field, function, node, write
 
 FORMATS = FIXTURES / "formats"
 GRAPHS = ["frozen.pb.gz", "saved_model.pb.gz", "model.meta.gz"]
@@ -38,3 +38,34 @@ def test_ops_that_cannot_be_counted_are_listed(tmp_path):
 
 def test_an_op_log_alone_is_explained():
     assert "only source lines" in notes("report", FIXTURES / "conv/tfprof_log")
+
+
+def variable(name, dims):
+    return node(name, "VarHandleOp", dims=dims, dtype=field(6, 1))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["dense/kernel", "dense/kernel/Adam", "dense/kernel/Adam_1"],
+        ["dense/kernel", "training/Adam/dense/kernel/m", "Adam/dense/kernel/v"],
+        ["optimizer/_trainable_variables/0", "optimizer/_variables/2"],
+        ["variables/0", "_all_variables/0"],
+    ],
+)
+def test_slots_and_copies_are_not_parameters(tmp_path, names):
+    write(tmp_path, {"graph": b"".join(variable(name, [3, 5]) for name in names) + variable("Adam/beta_1", [])})
+    assert view("report", tmp_path)["summary"]["parameters"] == 15
+
+
+@pytest.mark.parametrize(("signatures", "flops"), [(0, None), (1, 2 * 2 * 3 * 5), (2, 2 * 2 * 3 * 5)])
+def test_a_model_that_serves_is_counted_once(tmp_path, signatures, flops):
+    graph = node("x", "Placeholder", dims=[2, 3]) + variable("d/kernel", [3, 5])
+    graph += variable("d/kernel_1", [3, 5]) * (signatures > 0)
+    for number in range(signatures):
+        graph += node(
+            f"call{number}", "PartitionedCall", ["x", "d/kernel_1"], f=field(10, field(1, "signature_wrapper"))
+        )
+    library = function("signature_wrapper", ["a", "b"], [node("m", "MatMul", ["a", "b"])], "m:product:0")
+    summary = view("report", write(tmp_path, {"graph": graph + field(2, library)}))["summary"]
+    assert (summary["parameters"], summary["flops"]) == (15, flops)

@@ -84,6 +84,62 @@ def test_merged_timelines_are_split_into_steps(tmp_path):
     ]
 
 
+def shifted(text, micros):
+    text = re.sub(r"(all_start_micros|alloc_micros): (\d+)", lambda m: f"{m[1]}: {int(m[2]) + micros}", text)
+    return re.sub(r"(all_start_nanos): (\d+)", lambda m: f"{m[1]}: {int(m[2]) + micros * 1000}", text)
+
+
+def test_dumps_printed_one_after_another_are_separate_steps(tmp_path):
+    log = "".join(
+        f"step {i}: it's {{going}} well\n" + shifted(text_of("run_metadata.pbtxt"), i * 10**5) for i in range(3)
+    )
+    [one] = view("steps", STEP)["steps"]
+    rows = view("steps", "--strict", write(tmp_path, {"log": log.encode()}))["steps"]
+    assert [(row["span_ns"], row["executions"]) for row in rows] == [(one["span_ns"], one["executions"])] * 3
+
+
+def test_a_timeline_dumped_as_a_string(tmp_path):
+    write(tmp_path, {"twice": json.dumps(text_of("timeline.json")).encode()})
+    assert ops("--strict", tmp_path) == ops(FORMATS / "timeline.json.gz")
+
+
+def test_a_list_of_timelines_that_number_their_rows_differently(tmp_path):
+    def timeline(at, devices):
+        names = [
+            {"ph": "M", "name": "process_name", "pid": pid, "args": {"name": f"/cpu:{device} Compute"}}
+            for pid, device in enumerate(devices)
+        ]
+        source = {"ph": "X", "pid": devices.index(0), "ts": at, "dur": 5, "args": {"name": "_SOURCE", "op": "NoOp"}}
+        return {"traceEvents": [*names, source]}
+
+    write(tmp_path, {"synthetic": json.dumps([timeline(0, [0, 1]), timeline(100, [1, 0])]).encode()})
+    assert len(view("steps", tmp_path)["steps"]) == 2
+    assert column(ops("--by", "device", tmp_path).values(), "executions") == [2]
+
+
+def test_eager_ops_count_once(tmp_path):
+    events = [
+        ("EagerLocalExecute: MatMul", 0, 500, {}),
+        ("EagerLocalExecute: Relu", 600, 90, {}),
+        ("Relu:Relu", 610, 70, {}),
+    ]
+    found = ops(write(tmp_path, {"synthetic": plane("/host:CPU", {"python": events})}))
+    assert {name: (row["executions"], row["total_ns"]) for name, row in found.items()} == {
+        "MatMul": (1, 500),
+        "Relu": (1, 70),
+    }
+
+
+def test_steps_of_one_function_are_one_kind_whatever_ran_beside_them(tmp_path):
+    calls = [
+        (f"EagerLocalExecute: __inference_{name}", i * 1000, 900, {})
+        for i, name in enumerate(["fit_1"] * 3 + ["test_2"] * 2)
+    ]
+    others = [(f"background{i}:Add", i * 1000 + 10, 5, {}) for i in range(5)]
+    write(tmp_path, {"synthetic": plane("/host:CPU", {"python": calls, "tf_data": others})})
+    assert column(view("steps", tmp_path)["steps"], "kind") == ["fit"] * 3 + ["test"] * 2
+
+
 def test_a_cut_off_timeline_gives_its_whole_events(tmp_path):
     text = text_of("timeline.json")
     cut = text.index('"op": "MatMul"') + 3

@@ -57,9 +57,19 @@ def trace(*records, rows=None):
     return field(1, repeated(1, [field(1, name) + repeated(2, row) for name, row in rows.items()]))
 
 
-def node(name, kind, inputs=(), dims=None):
-    attribute = b"" if dims is None else field(5, field(1, "shape") + field(2, field(7, shape(dims))))
-    return field(1, field(1, name) + field(2, kind) + repeated(3, inputs) + attribute)
+def node(name, kind, inputs=(), dims=None, **attributes):
+    """Each attribute is an encoded AttrValue."""
+    if dims is not None:
+        attributes["shape"] = field(7, shape(dims))
+    entries = [field(1, key) + field(2, value) for key, value in attributes.items()]
+    return field(1, field(1, name) + field(2, kind) + repeated(3, inputs) + repeated(5, entries))
+
+
+def function(name, arguments, nodes, result):
+    """One function of a GraphDef's library. `nodes` are from `node`."""
+    signature = field(1, name) + repeated(2, [field(1, text) for text in arguments]) + field(3, field(1, "out"))
+    body = b"".join(b"\x1a" + encoded[1:] for encoded in nodes)
+    return field(1, field(1, signature) + body + field(4, field(1, "out") + field(2, result)))
 
 
 def plane(name, lines):

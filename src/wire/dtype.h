@@ -1,0 +1,10 @@
+/* TensorFlow's DataType enum. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* 0, which is no type, for a name that is not a number's. */
+int64_t ss_dtype_named(ss_bytes name);
+/* 0 for strings, handles and unknown types. */
+int32_t ss_dtype_bytes(uint64_t dtype);
+bool ss_dtype_is_float(uint64_t dtype);
