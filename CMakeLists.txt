@@ -17,19 +17,19 @@ include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
 # This is loaded into the user's Python, which has no sanitizer runtime.
-add_library(log_filter MODULE src/capture/log_filter.c)
-set_target_properties(log_filter PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY python/stepscope_recorder)
-target_compile_options(log_filter PRIVATE -fno-sanitize=all)
-target_link_options(log_filter PRIVATE -s -fno-sanitize=all)
+add_library(injected MODULE src/capture/injected/log_filter.c src/capture/injected/nap.c)
+set_target_properties(injected PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY python/stepscope_recorder)
+target_compile_options(injected PRIVATE -fno-sanitize=all)
+target_link_options(injected PRIVATE -s -fno-sanitize=all)
 
 file(GLOB recorder_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python python/*.py python/*/*.py)
 embed_files(ss_recorder_files ROOTS ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python
-            FILES ${recorder_files} BUILT stepscope_recorder/log_filter.so DEPENDS log_filter)
+            FILES ${recorder_files} BUILT stepscope_recorder/injected.so DEPENDS injected)
 file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} examples/recording/*)
 embed_files(ss_example_files ROOTS ${PROJECT_SOURCE_DIR} FILES ${example_files})
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER core_sources EXCLUDE REGEX "src/(cli/[^/]*|capture/log_filter)\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "src/cli/[^/]*\\.c$")
 add_library(stepscope_core STATIC ${core_sources} ss_recorder_files.c ss_example_files.c)
 target_include_directories(stepscope_core PUBLIC src)
 target_link_libraries(stepscope_core PUBLIC stepscope_dependencies)

@@ -3,9 +3,14 @@
 Every Python process below `stepscope record` loads this file, so it only waits for TensorFlow to be imported.
 """
 
+import _thread
 import sys
+import time
 
 from . import manifest
+
+# Taken before gevent or eventlet can swap them for ones that would block the program.
+unpatched_start_thread, unpatched_sleep = _thread.start_new_thread, time.sleep
 
 TYPE_CHECKING = False  # Importing typing would slow each start-up, and could take the name of a program's own module.
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import math
 
 from . import manifest
 
-_CALLS_SHARE = 0.25
+_CALLS_SHARE, _MONITOR_SHARE = 0.25, 0.05
 _MANIFEST_BYTES = 9000  # Its largest size, and the folder's.
 _HIGHEST_LEVEL = 62
 
@@ -43,8 +43,12 @@ def for_calls(recording: manifest.Manifest) -> Budget:
 
 
 def for_traces(recording: manifest.Manifest) -> Budget:
-    limit = int(recording.max_size * (1 - _CALLS_SHARE)) - _MANIFEST_BYTES
+    limit = int(recording.max_size * (1 - _CALLS_SHARE - _MONITOR_SHARE)) - _MANIFEST_BYTES
     return Budget(recording, manifest.TRACE_BYTES, limit, manifest.THINNED_TRACES)
+
+
+def for_monitor(recording: manifest.Manifest) -> Budget:
+    return Budget(recording, manifest.MONITOR_BYTES, int(recording.max_size * _MONITOR_SHARE), manifest.THINNED_SAMPLES)
 
 
 class Allowance:

@@ -10,9 +10,24 @@ from . import graphs, kinds, schedule, stacks, store, wire
 
 _MOST_PLANS = 1024  # A graph that grows in the loop has new fetches in every call.
 _MOST_KINDS_PER_SITE = 64
+_NESTED = (list, tuple, dict)
 
 
 class Kind:
+    __slots__ = (
+        "disturbances_at_last_start",
+        "indices",
+        "last_start",
+        "last_unkept",
+        "last_was_fresh",
+        "name",
+        "next_kept_index",
+        "number",
+        "progress",
+        "quiet_calls",
+        "untraced_seconds",
+    )
+
     def __init__(self, number: int, name: str, progress: schedule.Progress) -> None:
         self.number = number
         self.name = name
@@ -24,7 +39,7 @@ class Kind:
         self.disturbances_at_last_start = -1
         self.untraced_seconds: Optional[float] = None
         self.last_was_fresh = False
-        self.last_unkept: Optional[Tuple[int, int, int, int, int]] = None
+        self.last_unkept: Optional[Tuple[int, ...]] = None
 
 
 class Plan:
@@ -54,17 +69,22 @@ class _SessionPlans:
         return self._model
 
 
+class FixedFetches(List[str]):
+    """Those of a callable. They never change, so the list itself stands for them."""
+
+
 def _collect(fetches: Any, leaves: List[Any]) -> None:
     if isinstance(fetches, dict):
         fetches = fetches.values()
-    elif not isinstance(fetches, (list, tuple)):
-        leaves.append(sys.intern(fetches) if type(fetches) is str else fetches)
-        return
+    elif not isinstance(fetches, (list, tuple)) or type(fetches) is FixedFetches:
+        fetches = (fetches,)
     for item in fetches:
-        if isinstance(item, (list, tuple, dict)):
+        if type(item) is str:
+            leaves.append(sys.intern(item))
+        elif isinstance(item, _NESTED) and type(item) is not FixedFetches:
             _collect(item, leaves)
         else:
-            leaves.append(sys.intern(item) if type(item) is str else item)
+            leaves.append(item)
 
 
 _is_framework: Dict[str, bool] = {}
@@ -86,13 +106,21 @@ def quiet_kind(session: Any, fetches: Any, caller: FrameType, options: Any) -> O
     plans = getattr(session, "_stepscope_plans", None)
     if plans is None or (options is not None and getattr(options, "trace_level", True)):
         return None
-    site = caller if _is_framework.get(caller.f_code.co_filename) is False else _site_of(caller)
-    # A flat list is its own leaves. One that holds a list finds nothing, since no key has the id of a list.
-    plan = type(fetches) is list and plans.by_key.get((id(site.f_code), site.f_lasti, *map(id, fetches)))
-    if not plan:
-        leaves: List[Any] = []
-        _collect(fetches, leaves)
-        plan = plans.by_key.get((id(site.f_code), site.f_lasti, *map(id, leaves)))
+    site: Any = caller
+    try:
+        while _is_framework[site.f_code.co_filename]:
+            site = site.f_back
+    except (KeyError, AttributeError):
+        site = _site_of(caller)
+    if type(fetches) is FixedFetches:
+        plan = plans.by_key.get((id(site.f_code), site.f_lasti, id(fetches)))
+    else:
+        # A flat list is its own leaves. One that holds a list finds nothing, since no key has the id of a list.
+        plan = type(fetches) is list and plans.by_key.get((id(site.f_code), site.f_lasti, *map(id, fetches)))
+        if not plan:
+            leaves: List[Any] = []
+            _collect(fetches, leaves)
+            plan = plans.by_key.get((id(site.f_code), site.f_lasti, *map(id, leaves)))
     kind: Optional[Kind] = plan and plan.kind
     if kind is None or kind.quiet_calls <= 0:
         return None

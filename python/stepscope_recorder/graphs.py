@@ -44,7 +44,7 @@ def trace_event(tag: str, step: int, trace: bytes, keep_partitions: bool) -> byt
     return _event(step, wire.blob(8, wire.text(1, tag) + wire.blob(2, b"".join(parts))))
 
 
-def _stack_of_op(op: Any) -> Tuple[stacks.Place, ...]:
+def stack_of_op(op: Any) -> Tuple[stacks.Place, ...]:
     # The public `traceback` of 1.14 looks at each frame's file on disk, and takes many times as long.
     raw = getattr(op, "_traceback", None)
     if isinstance(raw, list):
@@ -66,7 +66,7 @@ class SavedGraph:
         """The events and the journal record that describe the graph as it is now."""
         frame_of_stack: Dict[Tuple[stacks.Place, ...], bytes] = {}
         for op in graph.get_operations()[len(self._encoded_nodes) :]:
-            stack = _stack_of_op(op)
+            stack = stack_of_op(op)
             if stack not in frame_of_stack:
                 frame_of_stack[stack] = wire.number(2, frames.add(stack))
             self._encoded_nodes.append(wire.blob(2, wire.text(1, op.name) + frame_of_stack[stack]))

@@ -1,12 +1,13 @@
 """Stands between the program and the recorder, so that a fault in the recorder stops only the recording."""
 
+import functools
 import os
 import sys
 import threading
 import time
 import traceback
 from types import FrameType, TracebackType
-from typing import Any, Callable, Dict, List, Optional, Set, Type
+from typing import Any, Callable, Dict, List, Optional, Set, Tuple, Type
 
 from . import catalog, journal, manifest, recorder, stacks, tracing
 
@@ -31,9 +32,12 @@ class Guard:
         """Call this while handling `error`. Raises it again if it is the program's."""
         if _came_from_the_program(error):
             raise error
+        self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
         self._stopped = True
         if self._recorder:
-            self._recorder.is_on = False
+            self._recorder.stop()
         self._recording.report_fault(error)
 
     def attempt(self, action: Callable[[], Any]) -> Any:
@@ -53,28 +57,43 @@ class Guard:
                 self._inherited.append(self._recorder)  # Its files are the parent's, and must not be closed here.
                 self._recorder = None
             if self._recorder is None and not self._stopped:
-                self._recorder = recorder.Recorder(self._recording)
+                self._recorder = recorder.Recorder(self._recording, self._give_up)
             return self._recorder
 
     def finish(self) -> None:
         if self._recorder is not None and self._recorder.pid == os.getpid():
             self.attempt(self._recorder.finish)
 
-    def time_quietly(self, kind: catalog.Kind, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _note_failure(self, error: Exception) -> None:
+        current = self._recorder
+        if current is not None:
+            self.attempt(lambda: current.note_failure(error))
+
+    def time_quietly(
+        self,
+        kind: catalog.Kind,
+        session: Any,
+        function: Callable[..., Any],
+        arguments: Tuple[Any, ...],
+        named: Any = None,
+    ) -> Any:
         """Makes a call that `catalog.quiet_kind` has passed. All that can wait is left for its batch."""
         current = self._recorder
         flags = journal.FAILED
         began = _clock()
         try:
-            result = function(*arguments)
+            result = function(*arguments, **named) if named else function(*arguments)
             flags = 0
             return result
+        except Exception as error:
+            self._note_failure(error)
+            raise
         finally:
             ended = _clock()
             if current is not None:
-                current.quiet_calls.append((kind, began, ended, flags))
+                current.quiet_calls.append((kind, began, ended, flags, session._graph._version))
                 if ended >= current.write_after:
-                    self.attempt(current.write_quiet_calls)
+                    self.attempt(functools.partial(current.end_quiet_calls, ended))
 
     def observe(
         self,
@@ -103,6 +122,9 @@ class Guard:
             result = invoke(call.trace)
             failed = False
             return result
+        except Exception as error:
+            self._note_failure(error)
+            raise
         finally:
             try:
                 current.end(session, call, failed)

@@ -14,6 +14,8 @@ _SEEDED_FUNCTION_NOTE = (
     "tracing would change them. Take out the seed to have those calls traced."
 )
 
+_getframe, _quiet_kind = sys._getframe, catalog.quiet_kind
+
 
 def _patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return lambda replacement: setattr(owner, name, functools.wraps(getattr(owner, name))(replacement))
@@ -21,19 +23,22 @@ def _patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
 def _patch_run(session_class: Any, watch: guard.Guard) -> None:
     original_run, original_partial_run = session_class.run, session_class.partial_run
+    time_quietly = watch.time_quietly
 
-    @_patch(session_class, "run")
-    def run(self: Any, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
-        kind = catalog.quiet_kind(self, fetches, sys._getframe(1), options)
-        if kind is not None:
-            return watch.time_quietly(kind, original_run, self, fetches, feed_dict, options, run_metadata)
-
+    def observe_run(self: Any, fetches: Any, feed_dict: Any, options: Any, run_metadata: Any) -> Any:
         def invoke(trace: Optional[tracing.Trace]) -> Any:
             if trace is None:
                 return original_run(self, fetches, feed_dict, options, run_metadata)
             return original_run(self, fetches, feed_dict, trace.options, trace)
 
-        return watch.observe(self, fetches, sys._getframe(1), options, run_metadata, invoke)
+        return watch.observe(self, fetches, sys._getframe(2), options, run_metadata, invoke)
+
+    # The usual path makes no closure, since each of its cells would be allocated on every call.
+    @_patch(session_class, "run")
+    def run(self: Any, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        arguments = (self, fetches, feed_dict, options, run_metadata)
+        kind = _quiet_kind(self, fetches, _getframe(1), options)
+        return observe_run(*arguments) if kind is None else time_quietly(kind, self, original_run, arguments)
 
     @_patch(session_class, "partial_run")
     def partial_run(self: Any, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
@@ -57,7 +62,7 @@ def _patch_make_callable(session_class: Any, watch: guard.Guard) -> None:
         def call(caller: Any, options: Any, run_metadata: Any) -> Any:
             kind = catalog.quiet_kind(self, fetches, caller, options)
             if kind is not None:
-                return watch.time_quietly(kind, plain, *([options, run_metadata] if accept_options else []))
+                return watch.time_quietly(kind, self, plain, (options, run_metadata) if accept_options else ())
 
             def invoke(trace: Optional[tracing.Trace]) -> Any:
                 if trace is not None:
@@ -82,7 +87,7 @@ class _Twins:
         self.options.CopyFrom(callable_options)
         self.run_options = self.options.run_options
         self.own_tracing = self.run_options if self.run_options.trace_level else None
-        self.fetches = [sys.intern(name) for name in (*self.options.fetch, *self.options.target)]
+        self.fetches = catalog.FixedFetches((*self.options.fetch, *self.options.target))
         self.by_level: Dict[int, Any] = {}
         self.is_safe: Optional[bool] = None
 
@@ -118,12 +123,8 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
         original_init(self, session, callable_options)
         self._stepscope_twins = _Twins(callable_options)
 
-    @_patch(callable_class, "__call__")
-    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def observe_call(self: Any, args: Any, kwargs: Any) -> Any:
         twins = self._stepscope_twins
-        kind = catalog.quiet_kind(self._session, twins.fetches, sys._getframe(1), twins.own_tracing)
-        if kind is not None:
-            return watch.time_quietly(kind, functools.partial(original_call, self, *args, **kwargs))
 
         def invoke(trace: Optional[tracing.Trace]) -> Any:
             target = trace and watch.attempt(lambda: twins.traced(self, trace, original_init))
@@ -135,12 +136,20 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
         return watch.observe(
             self._session,
             twins.fetches,
-            sys._getframe(1),
+            sys._getframe(2),
             twins.run_options,
             kwargs.get("run_metadata"),
             invoke,
             bool(can_trace),
         )
+
+    @_patch(callable_class, "__call__")
+    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+        twins = self._stepscope_twins
+        kind = _quiet_kind(self._session, twins.fetches, _getframe(1), twins.own_tracing)
+        if kind is None:
+            return observe_call(self, args, kwargs)
+        return watch.time_quietly(kind, self._session, original_call, (self, *args), kwargs)
 
 
 def _patch_profiler_start(watch: guard.Guard) -> None:

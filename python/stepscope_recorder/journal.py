@@ -5,14 +5,17 @@ import os
 import resource
 import struct
 import zlib
-from typing import Any, Callable
+from typing import Tuple
 
-PROCESS, FRAMES, KIND, CALL, TRACE, NODES, NOTE = range(1, 8)
+from . import native
+
+PROCESS, FRAMES, KIND, CALL, TRACE, NODES, NOTE, SAMPLE, PROCESS_GAUGES, GAUGE, FAILURE = range(1, 12)
 TRACED, COLD, FAILED, DISTURBED = 1, 2, 4, 8
+HEAP, THREAD_CPU, GPU_PERCENT, GPU_USED, GPU_TOTAL = range(5, 10)  # Meters. Those before are the process's own.
 
 HEADER = b"stepscope calls\n" + struct.pack("<Q", 1)
 _CRC = struct.Struct("<I")
-_CALL = struct.Struct("<BIIBqqqq")
+_CALL = struct.Struct("<BIIBqqqqI")
 _FRAME_HEAD_BYTES = 5
 _DUPLICATE_FROM = 1030  # F_DUPFD_CLOEXEC, which fcntl names only from Python 3.9.
 CALL_BYTES = _CALL.size + _CRC.size
@@ -23,24 +26,26 @@ def record(record_type: int, payload: bytes) -> bytes:
     return framed + _CRC.pack(zlib.crc32(framed))
 
 
-def call_record(kind: int, flags: int, index: int, start_ns: int, wall_ns: int, period_ns: int) -> bytes:
-    framed = _CALL.pack(CALL, _CALL.size - _FRAME_HEAD_BYTES, kind, flags, index, start_ns, wall_ns, period_ns)
+def call_record(kind: int, flags: int, index: int, start_ns: int, wall_ns: int, period_ns: int, nodes: int) -> bytes:
+    framed = _CALL.pack(CALL, _CALL.size - _FRAME_HEAD_BYTES, kind, flags, index, start_ns, wall_ns, period_ns, nodes)
     return framed + _CRC.pack(zlib.crc32(framed))
 
 
-def _write_holding_the_lock() -> Callable[[int, bytes, int], Any]:
-    """os.write lets go of the interpreter's lock, and a busy thread would then keep it for 5 ms after every call."""
-    try:
-        import ctypes
-
-        return ctypes.PyDLL(None).write
-    except (ImportError, OSError, AttributeError):
-        return lambda file, data, size: 0
+def sample_record(time_ns: int, weight_ns: int, activity: int, frame: int) -> bytes:
+    return record(SAMPLE, struct.pack("<qqBI", time_ns, weight_ns, activity, frame))
 
 
-def _open_out_of_the_way(path: str) -> int:
+def process_gauges_record(time_ns: int, after_call: bool, values: Tuple[int, int, int, int, int]) -> bytes:
+    return record(PROCESS_GAUGES, struct.pack("<qB5q", time_ns, after_call, *values))
+
+
+def gauge_record(time_ns: int, meter: int, value: int, subject: str) -> bytes:
+    return record(GAUGE, struct.pack("<qBQ", time_ns, meter, value) + subject.encode("utf-8", "backslashreplace"))
+
+
+def open_out_of_the_way(path: str, flags: int) -> int:
     """If the program closes every descriptor, its next files get the low numbers. Ours must not be one of them."""
-    low = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    low = os.open(path, flags, 0o666)
     try:
         return fcntl.fcntl(low, _DUPLICATE_FROM, min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] * 3 // 4, 4096))
     finally:
@@ -51,11 +56,11 @@ class Journal:
     """Each append goes straight to the system, so it outlives a process that is killed."""
 
     def __init__(self, folder: str) -> None:
-        self._file = _open_out_of_the_way(os.path.join(folder, "calls.stepscope"))  # Never closed.
-        self._write = _write_holding_the_lock()
+        path = os.path.join(folder, "calls.stepscope")
+        self._file = open_out_of_the_way(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)  # Never closed.
 
     def append(self, data: bytes) -> None:
-        written = self._write(self._file, data, len(data))
+        written = native.libc.write(self._file, data, len(data)) if native.libc else 0
         while written < len(data):
             written = max(written, 0)
             written += os.write(self._file, data[written:])  # Raises the error, if it lasts.

@@ -5,9 +5,11 @@ import shlex
 import sys
 from typing import Dict, Optional
 
+from . import limits
+
 # Settings that change how fast TensorFlow runs. The rest of the environment can hold secrets, and is left alone.
 _SETTINGS = ["CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "KMP_AFFINITY", "KMP_BLOCKTIME"]
-_SETTINGS += ["TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_XLA_FLAGS"]
+_SETTINGS += ["TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_XLA_FLAGS", "TF_CPU_ALLOCATOR_USE_BFC"]
 _LONGEST_COMMAND = 500
 
 
@@ -37,7 +39,9 @@ def facts() -> Dict[str, str]:
         "system": "{} {}".format(system.sysname, system.machine),
         "processor": _processor(),
         "cores": os.cpu_count(),
-        "usable_cores": len(os.sched_getaffinity(0)),
+        "affinity_cores": len(os.sched_getaffinity(0)),
+        "usable_cores": "{:g}".format(limits.cores()),
+        "memory_limit_bytes": limits.memory_bytes(),
         "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
     }
     found.update((name, os.environ.get(name)) for name in _SETTINGS)

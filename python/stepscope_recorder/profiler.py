@@ -4,27 +4,16 @@ FULL_TRACE adds threads, tf.data stages and GPU kernels, but it needs that profi
 finds it taken runs, and then raises UnavailableError. SOFTWARE_TRACE can never collide, so we fall back on that.
 """
 
-import os
 import sys
 import threading
-from typing import Any, Set
+from typing import Set
+
+from . import native
 
 SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = 1, 2, 3
 
 _PROFILER_MODULES = ("tensorflow.python.eager.profiler", "tensorflow.python.profiler.profiler_v2")
 _LONGEST_WAIT_SECONDS = 2  # Our call might be waiting for the program's, so that one cannot wait for ever.
-
-
-def _load_log_filter() -> Any:
-    try:
-        import ctypes
-
-        return ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "log_filter.so"))
-    except (ImportError, OSError):
-        return None  # TensorFlow then logs a line for each full trace.
-
-
-_log_filter = _load_log_filter()
 
 
 class Profiler:
@@ -44,13 +33,13 @@ class Profiler:
             self._ours.release()
             return False
         self._in_use = True
-        if _log_filter:
-            _log_filter.ss_log_filter_begin()
+        if native.library:
+            native.library.ss_log_filter_begin()
         return True
 
     def release(self) -> None:
-        if _log_filter:
-            _log_filter.ss_log_filter_end()
+        if native.library:
+            native.library.ss_log_filter_end()
         self._in_use = False
         self._ours.release()
 

@@ -1,23 +1,28 @@
 """Times each call of this process, and has a sample of them traced."""
 
 import collections
+import operator
 import os
 import time
 from types import FrameType
-from typing import Any, Deque, Optional, Tuple
+from typing import Any, Callable, Deque, List, Optional, Tuple
 
-from . import catalog, graphs, journal, manifest, profiler, schedule, store, tracing
+from . import catalog, graphs, journal, manifest, monitor, profiler, schedule, store, tracing
 
 _clock = time.perf_counter
+_CALLS_WRITTEN_AT_ONCE = 100
+_BEGAN = operator.itemgetter(1)
 _wall_clock = time.time  # Op times are on this one.
 
-# Writing a call takes over 30 µs with the caches as a step leaves them, and a tenth of that in a batch.
-_CALLS_WRITTEN_AT_ONCE, _BATCH_SECONDS = 256, 0.25
+# A write takes 100 µs with the caches as a step leaves them, so calls wait in batches, for a share of the time so far.
+_BATCH_SHARE, _LONGEST_BATCH_SECONDS, _STALE_SECONDS = 1 / 32, 0.5, 0.05
 
 _LOWERED_NOTE = (
     "One of the program's own full traces was lowered to SOFTWARE_TRACE, because a call that stepscope was tracing "
     "held TensorFlow's profiler and did not end."
 )
+
+QuietCall = Tuple[catalog.Kind, float, float, int, int]  # Began, ended, flags, nodes in the graph.
 
 
 class Call:
@@ -37,7 +42,7 @@ class Call:
 
 
 class Recorder:
-    def __init__(self, recording: manifest.Manifest) -> None:
+    def __init__(self, recording: manifest.Manifest, on_fault: Callable[[Exception], None]) -> None:
         self.pid = os.getpid()
         self.store = store.Store(recording)
         self.profiler = profiler.Profiler()
@@ -45,9 +50,16 @@ class Recorder:
         self._schedule = schedule.Schedule(recording, self.store.trace_space)
         self._catalog = catalog.Catalog(self.store, self._schedule)
         self._disturbances = 0  # Counts traces, so that a period can tell whether it holds one.
-        self.quiet_calls: Deque[Tuple[catalog.Kind, float, float, int]] = collections.deque()  # Began, ended, flags.
+        self.quiet_calls: Deque[QuietCall] = collections.deque()
         self.write_after = 0.0
-        self._writes = 0
+        self._batches = 0
+        self._own_seconds = 0.0  # Spent here between calls, and so no part of any period.
+        self._monitor = monitor.Monitor(self.store, self._write_stale_calls, on_fault) if self.is_on else None
+
+    def stop(self) -> None:
+        self.is_on = False
+        if self._monitor:
+            self._monitor.stop()
 
     def _wants_trace(self, plan: catalog.Plan, kind: catalog.Kind, index: int) -> bool:
         # The first call with new fetches is slow, so the next one is a better sample, unless each call has new ones.
@@ -62,11 +74,14 @@ class Recorder:
         self, session: Any, fetches: Any, caller: FrameType, options: Any, run_metadata: Any, can_trace: bool
     ) -> Optional[Call]:
         """None if the call is not recorded."""
+        entered = _clock()
         self.write_quiet_calls()
         plan = self._catalog.plan_for(session, fetches, caller)
         if plan is None or plan.kind is None:
             return None
         kind = plan.kind
+        if self._monitor and not kind.progress.is_auxiliary:
+            self._monitor.note_caller(kind.number)
         call = Call()
         call.plan, call.kind, call.trace = plan, kind, None
         call.index = index = next(kind.indices)
@@ -88,6 +103,7 @@ class Recorder:
             kind.disturbances_at_last_start = -1
         call.start = _wall_clock()
         call.began = _clock()
+        self._own_seconds += call.began - entered
         call.period_ns = self._advance_period(kind, call.began)
         return call
 
@@ -95,18 +111,17 @@ class Recorder:
         before, kind.disturbances_at_last_start = kind.disturbances_at_last_start, self._disturbances
         return journal.DISTURBED if before != self._disturbances else 0
 
-    @staticmethod
-    def _advance_period(kind: catalog.Kind, began: float) -> int:
-        before, kind.last_start = kind.last_start, began
-        return -1 if before is None else int((began - before) * 1e9)
+    def _advance_period(self, kind: catalog.Kind, began: float) -> int:
+        before, kind.last_start = kind.last_start, began - self._own_seconds
+        return -1 if before is None else max(int((kind.last_start - before) * 1e9), 0)
 
     def _encode(
-        self, kind: catalog.Kind, flags: int, index: int, start: float, seconds: float, period_ns: int
+        self, kind: catalog.Kind, flags: int, index: int, start: float, seconds: float, period_ns: int, nodes: int
     ) -> bytes:
         """The call's record, or nothing if thinning or the size cap leaves it out."""
         if not flags & (journal.TRACED | journal.COLD | journal.FAILED):
             kind.untraced_seconds = seconds
-        fields = (flags, index, int(start * 1e9), int(seconds * 1e9), period_ns)
+        fields = (flags, index, int(start * 1e9), int(seconds * 1e9), period_ns, nodes)
         level = self.store.call_space.level
         if level:
             if index < kind.next_kept_index:
@@ -115,29 +130,73 @@ class Recorder:
                 return b""
             kind.next_kept_index = index + (1 << level) + 1  # Odd, so as not to keep step with the program's habits.
             kind.last_unkept = None
-        return journal.call_record(kind.number, *fields) if self.store.has_room_for_call() else b""
+        return journal.call_record(kind.number, *fields) if self.store.has_room_for_calls(1) else b""
+
+    def _encode_batch(self, batch: List[QuietCall]) -> List[bytes]:
+        """Most of the cost of a quiet call is here, so the usual case does without the general functions."""
+        to_wall_clock, own_seconds, disturbances = _wall_clock() - _clock(), self._own_seconds, self._disturbances
+        records, call_record = [], journal.call_record
+        has_room = not self.store.call_space.level and self.store.has_room_for_calls(len(batch))
+        for kind, began, ended, flags, nodes in batch:
+            index, start = next(kind.indices), began + to_wall_clock
+            if kind.disturbances_at_last_start != disturbances:
+                flags |= self._period_flags(kind)
+            before, kind.last_start = kind.last_start, began - own_seconds
+            period_ns = int((kind.last_start - before) * 1e9) if before is not None and kind.last_start > before else -1
+            if has_room:
+                kind.untraced_seconds = seconds = ended - began
+                records.append(
+                    call_record(kind.number, flags, index, int(start * 1e9), int(seconds * 1e9), period_ns, nodes)
+                )
+            else:
+                records.append(self._encode(kind, flags, index, start, ended - began, period_ns, nodes))
+        return records
 
     def write_quiet_calls(self) -> None:
-        if not self.quiet_calls or not self.is_on or self.pid != os.getpid():
+        if not self.quiet_calls:
+            return
+        if not self.is_on or self.pid != os.getpid():
             self.quiet_calls.clear()
             return
         with self.store.lock:
-            now = _clock()
-            to_wall_clock = _wall_clock() - now
-            batch = [self.quiet_calls.popleft() for _ in range(len(self.quiet_calls))]
-            batch.sort(key=lambda call: call[1])
-            records = []
-            for kind, began, ended, flags in batch:
-                period_ns, flags = self._advance_period(kind, began), flags | self._period_flags(kind)
-                records.append(
-                    self._encode(kind, flags, next(kind.indices), began + to_wall_clock, ended - began, period_ns)
-                )
-            self._writes += 1
-            self.write_after = now + _BATCH_SECONDS if self._writes > _CALLS_WRITTEN_AT_ONCE else 0.0
+            # They stay in the queue until they are numbered, so that another thread waits for the lock.
+            batch = sorted(self.quiet_calls.copy(), key=_BEGAN)
+            records = self._encode_batch(batch)
+            for _ in batch:
+                self.quiet_calls.popleft()
             self.store.add_calls(b"".join(records))
 
+    def end_quiet_calls(self, ended: float) -> None:
+        self.write_quiet_calls()
+        if self._monitor and self.pid == os.getpid():
+            self._batches += 1
+            if self._batches > _CALLS_WRITTEN_AT_ONCE:
+                self.write_after = ended + min((ended - self._monitor.began) * _BATCH_SHARE, _LONGEST_BATCH_SECONDS)
+            self._leave(ended)
+
+    def _write_stale_calls(self) -> None:
+        """The program has stopped making calls, and may be about to be killed."""
+        if _clock() > self.write_after + _STALE_SECONDS:
+            self.write_quiet_calls()
+
+    def _leave(self, ended: float) -> None:
+        if self._monitor:
+            self._monitor.after_call(ended)
+        self._own_seconds += _clock() - ended
+
+    def note_failure(self, error: Optional[BaseException]) -> None:
+        """Saves what there is to know about running out of memory. Other errors are the program's own business."""
+        if not self.is_on or type(error).__name__ not in ("ResourceExhaustedError", "MemoryError"):
+            return
+        op, message = getattr(error, "op", None), str(getattr(error, "message", "")).strip()
+        cause = next((line for line in message.splitlines() if "OOM" in line), message.partition("\n")[0]).strip()
+        where = "" if op is None else " in {}".format(op.name)
+        text = type(error).__name__ + where + (cause and ": " + cause)
+        self.store.add_failure(text, graphs.stack_of_op(op) if op else ())
+
     def end(self, session: Any, call: Call, failed: bool) -> None:
-        seconds = _clock() - call.began
+        ended = _clock()
+        seconds = ended - call.began
         kind, trace, saved = call.kind, call.trace, False
         if failed:
             call.flags |= journal.FAILED
@@ -147,10 +206,13 @@ class Recorder:
                 self.profiler.resume()
             if trace is not None:
                 seconds -= trace.set_up_seconds
+                self._own_seconds += trace.set_up_seconds
                 saved = self._end_trace(session, call, trace, seconds)
         kind.quiet_calls = self._schedule.quiet_calls(kind.progress, call.index, kind.untraced_seconds)
         if self.is_on and not saved:
-            self.store.add_calls(self._encode(kind, call.flags, call.index, call.start, seconds, call.period_ns))
+            nodes = session._graph._version
+            self.store.add_calls(self._encode(kind, call.flags, call.index, call.start, seconds, call.period_ns, nodes))
+        self._leave(ended)
 
     def _end_trace(self, session: Any, call: Call, trace: tracing.Trace, seconds: float) -> bool:
         """Returns whether the call was saved, with its trace."""
@@ -162,7 +224,8 @@ class Recorder:
         tag = "{}_{}_{}".format(kind.name, kind.number, call.index)
         event = graphs.trace_event(tag, call.index, trace.data, keep_partitions=not call.plan.has_partitions)
         start_ns = int((call.start + trace.set_up_seconds) * 1e9)
-        record = journal.call_record(kind.number, call.flags, call.index, start_ns, int(seconds * 1e9), call.period_ns)
+        times = (start_ns, int(seconds * 1e9), call.period_ns)
+        record = journal.call_record(kind.number, call.flags, call.index, *times, session._graph._version)
         with self.store.lock:
             saved = self.store.add_trace(session.graph, record, tag, event)
         call.plan.has_partitions = True
@@ -179,6 +242,8 @@ class Recorder:
     def finish(self) -> None:
         """The process is ending. After thinning, a kind's last call is what tells how many there were."""
         self.write_quiet_calls()
+        if self._monitor:
+            self._monitor.finish()
         for kind in list(self._catalog.kinds.values()):
-            if kind.last_unkept and self.is_on and self.store.has_room_for_call():
+            if kind.last_unkept and self.is_on and self.store.has_room_for_calls(1):
                 self.store.add_calls(journal.call_record(kind.number, *kind.last_unkept))

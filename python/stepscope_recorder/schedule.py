@@ -8,8 +8,9 @@ from . import budget, manifest
 _DEFAULT_SKIP = 2  # The second call is often still slow.
 _SHORTEST_GAP = 3  # Leaves untraced periods to measure.
 _GAP_WITH_COUNT = 2
-_GAP_DIVISOR = 8  # Gaps grow with the call's index: about 20 traces in 100 calls, and 150 in a billion.
-_FREE_SECONDS, _SHARE_OF_RUN = 0.25, 0.006  # What repeated tracing may cost: about 1% of a one-minute run.
+# Gaps grow with the call's index: about 20 traces in 100 calls, and 80 in a billion.
+_GAP_DIVISOR, _LATE_GAP_DIVISOR, _LATE_INDEX = 8, 3, 128
+_FREE_SECONDS, _SHARE_OF_RUN = 0.2, 0.002  # What repeated tracing may cost: 0.5% of a one-minute run.
 _CHEAP_SECONDS, _CHEAP_TRACES = 0.1, 3  # So that no kind rests on one sample because others used up the time.
 _RETRY_SECONDS = 0.5
 _MOST_QUIET_CALLS = 1 << 30
@@ -57,7 +58,8 @@ class Schedule:
     def _gap(self, index: int) -> int:
         if self._settings.every is not None:
             return self._settings.every
-        return max(_SHORTEST_GAP, index // _GAP_DIVISOR) if self.is_default else _GAP_WITH_COUNT
+        divisor = _GAP_DIVISOR if index < _LATE_INDEX else _LATE_GAP_DIVISOR
+        return max(_SHORTEST_GAP, index // divisor) if self.is_default else _GAP_WITH_COUNT
 
     def advance(self, progress: Progress, index: int, fitted: bool) -> None:
         """Moves past the trace at `index`. One that did not fit under the size cap is the kind's last."""

@@ -4,9 +4,13 @@ import itertools
 import os
 import threading
 import weakref
-from typing import Any, List, MutableMapping, Set
+from typing import Any, Dict, List, MutableMapping, Sequence, Set, Tuple
 
-from . import budget, graphs, journal, machine, manifest, stacks, wire
+from . import budget, graphs, journal, machine, manifest, samples, stacks, wire
+
+_MOST_STACKS_REMEMBERED = 4096
+_LONGEST_FAILURE = 400
+_BATCHES_IN_BUDGET = 64
 
 
 class Store:
@@ -15,7 +19,10 @@ class Store:
         self.call_space = budget.for_calls(recording)
         self.trace_space = budget.for_traces(recording)
         self._allowance = budget.Allowance(self.call_space)
+        self.monitor_space = budget.for_monitor(recording)
+        self._monitor_allowance = budget.Allowance(self.monitor_space)
         self._frames = stacks.FrameTable()
+        self._frame_of_stack: Dict[samples.Stack, int] = {}
         self._graphs: MutableMapping[Any, graphs.SavedGraph] = weakref.WeakKeyDictionary()
         self._graph_numbers = itertools.count()
         self._kinds_written = 0
@@ -45,18 +52,52 @@ class Store:
                 folder = os.path.join(self._recording.folder, "{}-{}".format(name, attempt))
         return folder
 
-    def has_room_for_call(self) -> bool:
-        """Takes the room, if there is any."""
-        allowance = self._allowance
-        if allowance.left < journal.CALL_BYTES and not allowance.refill(journal.CALL_BYTES):
+    def has_room_for_calls(self, count: int) -> bool:
+        """Takes the room, if there is any. A batch gets it only while plenty is left."""
+        allowance, size = self._allowance, count * journal.CALL_BYTES
+        if count > 1 and size > self.call_space.limit // _BATCHES_IN_BUDGET:
+            return False
+        if allowance.left < size and not allowance.refill(size):
             self.call_space.note_thinning()
             return False
-        allowance.left -= journal.CALL_BYTES
+        allowance.left -= size
         return True
 
     def add_calls(self, records: bytes) -> None:
         if records:
             self._journal.append(records)
+
+    @property
+    def is_monitor_full(self) -> bool:
+        return self._monitor_allowance.exhausted
+
+    def add_gauges(self, records: bytes) -> bool:
+        with self.lock:
+            fits = self._monitor_allowance.refill(len(records))
+            if self.monitor_space.level or not fits:
+                self.monitor_space.note_thinning()
+            if fits:
+                self._monitor_allowance.left -= len(records)
+                self._journal.append(records)
+        return fits
+
+    def add_samples(self, taken: Sequence[Tuple[int, int, int, samples.Stack]]) -> None:
+        with self.lock:
+            if len(self._frame_of_stack) > _MOST_STACKS_REMEMBERED:
+                self._frame_of_stack.clear()
+            records = []
+            for time_ns, weight_ns, activity, stack in taken:
+                if stack not in self._frame_of_stack:
+                    self._frame_of_stack[stack] = self._frames.add(stack)
+                records.append(journal.sample_record(time_ns, weight_ns, activity, self._frame_of_stack[stack]))
+            if records and self.add_gauges(self._frames.unwritten() + b"".join(records)):
+                self._frames.mark_written()
+
+    def add_failure(self, text: str, stack: Sequence[stacks.Place]) -> None:
+        with self.lock:
+            failure = wire.text(1, text[:_LONGEST_FAILURE]) + wire.number(2, self._frames.add(stack))
+            if self._add_small(self._frames.unwritten() + journal.record(journal.FAILURE, failure)):
+                self._frames.mark_written()
 
     def _add_small(self, records: bytes) -> bool:
         """Kinds and notes matter more than any one call, so they may use the traces' share too."""

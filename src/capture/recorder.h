@@ -4,7 +4,7 @@
 #include "base/input.h"
 #include "base/vector.h"
 
-/* The build generates this from python/ and from the log filter. */
+/* The build generates this from python/ and from injected/. */
 extern const ss_embedded_file ss_recorder_files[];
 
 typedef struct {

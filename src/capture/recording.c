@@ -108,6 +108,15 @@ bool ss_recording_create(ss_recording *recording, const ss_record_options *optio
     return !cause || fail(recording, cause, err);
 }
 
+void ss_recording_mark_killed(ss_recording *recording) {
+    char *path = manifest_path(recording);
+    const int file = path ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    free(path);
+    if (file < 0) return;
+    if (lseek(file, SS_MANIFEST_KILLED, SEEK_SET) > 0) ss_write_all(file, ss_bytes_of("\x01"));
+    close(file);
+}
+
 void ss_recording_discard(ss_recording *recording) {
     char *path = manifest_path(recording);
     if (path) unlink(path);

@@ -10,6 +10,7 @@ typedef struct {
     const char *folder;         /* NULL for a new, dated one. */
     int64_t skip, every, count; /* -1 for the default. */
     int64_t max_size_bytes;
+    bool track_memory;
     char *const *command; /* Ends with NULL. */
 } ss_record_options;
 
@@ -22,6 +23,8 @@ typedef struct {
 
 /* Never touches an earlier recording. Free it even on failure. */
 bool ss_recording_create(ss_recording *recording, const ss_record_options *options, ss_error *err);
+/* Notes that the program was killed. A failure here only loses the note. */
+void ss_recording_mark_killed(ss_recording *recording);
 /* Takes back what `ss_recording_create` made, for a program that never started. */
 void ss_recording_discard(ss_recording *recording);
 void ss_recording_free(ss_recording *recording);

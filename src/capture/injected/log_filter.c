@@ -1,4 +1,4 @@
-/* A tiny shared library that the recorder loads into the recorded program. It is not part of the stepscope binary.
+/* The files in this folder make a tiny shared library that the recorder loads into the recorded program.
  *
  * TensorFlow 1.14 prints a line through C's `stderr` whenever a full trace starts. For that moment, `stderr` is swapped
  * for a stream that drops this one line and passes on anything else at once. Redirecting the descriptor instead would

@@ -1,0 +1,44 @@
+"""The limits on cores and memory that really apply to this process."""
+
+import os
+from typing import Iterator, List
+
+
+def _words(folder: str, name: str) -> List[str]:
+    try:
+        with open(os.path.join(folder, name), encoding="utf-8", errors="surrogateescape") as file:
+            return file.read().split()
+    except OSError:
+        return []
+
+
+def _groups(controller: str, root: str) -> Iterator[str]:
+    """The process's control group and each above it, in version 1 or 2. In a container, only the top one exists."""
+    for entry in _words(root, "proc/self/cgroup"):
+        controllers, _, path = entry.partition(":")[2].partition(":")
+        if not controllers or controller in controllers.split(","):
+            parts = [part for part in path.split("/") if part]
+            for depth in range(len(parts) + 1):
+                yield os.path.join(root, "sys/fs/cgroup", controllers and controller, *parts[:depth])
+
+
+def _numbers(words: List[str]) -> List[int]:
+    """Leaves out "max" and -1, which mean that there is no limit."""
+    return [int(word) for word in words if word.isdigit()]
+
+
+def cores(root: str = "/") -> float:
+    allowed = float(len(os.sched_getaffinity(0)))
+    for group in _groups("cpu", root):
+        words = _words(group, "cpu.max") or _words(group, "cpu.cfs_quota_us") + _words(group, "cpu.cfs_period_us")
+        quota = _numbers(words)
+        if len(quota) == 2 and quota[1] > 0:
+            allowed = min(allowed, quota[0] / quota[1])
+    return allowed
+
+
+def memory_bytes(root: str = "/") -> int:
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for group in _groups("memory", root):
+        limits += _numbers(_words(group, "memory.max") + _words(group, "memory.limit_in_bytes"))
+    return min(limits)
