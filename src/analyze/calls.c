@@ -3,7 +3,7 @@
 
 typedef struct {
     const char *kind, *process;
-    int64_t index, start_ns, wall_ns, step;
+    int64_t index, start_ns, wall_ns, step, graph_nodes;
     bool traced, cold, failed;
 } call_row;
 
@@ -17,6 +17,7 @@ static const ss_column columns[] = {
     COLUMN(cold, SS_TYPE_FLAG, SS_SHOWN, "Cold", "Whether it was its kind's first call in its session"),
     COLUMN(failed, SS_TYPE_FLAG, SS_SHOWN, "Failed", "Whether it raised an exception, as the end of a dataset does"),
     COLUMN(step, SS_TYPE_ID, SS_SHOWN, "Step", "The step that holds its trace, if one was saved"),
+    COLUMN(graph_nodes, SS_TYPE_COUNT, SS_IF_ROOM, "Nodes", "The size of the graph after the call"),
     COLUMN(process, SS_TYPE_TEXT, SS_HIDDEN, "Process", "The recorded process"),
 };
 static const ss_schema schema = {SS_SCHEMA("calls", call_row, columns)};
@@ -29,6 +30,7 @@ static call_row make_row(const ss_profile *profile, const ss_call *call, uint32_
         .start_ns = call->start_ns,
         .wall_ns = call->wall_ns,
         .step = step == SS_NONE ? SS_UNKNOWN : step,
+        .graph_nodes = call->graph_nodes,
         .traced = call->traced,
         .cold = call->cold,
         .failed = call->failed,

@@ -119,8 +119,7 @@ static ss_table *tabulate(const ss_selection *selection, listing which, ss_resul
         row->bytes_per_second = ss_share_of(row->size_bytes, row->sized_ns) * 1e9;
     }
     if (which != DIRECTIONS) table->usual_rows = USUAL_ROWS;
-    ss_error no_such_column;
-    return ok && ss_table_sort(table, "total_ns", &no_such_column) ? table : NULL;
+    return ok && ss_table_order(table, "total_ns") ? table : NULL;
 }
 
 bool ss_list_kernels(const ss_selection *selection, ss_result *result) {

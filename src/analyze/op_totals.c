@@ -49,7 +49,7 @@ static void add_execution(summation *state, const ss_step *step, uint32_t index)
         .total_ns = total_ns,
         .cpu_ns = self_ns,
         .gpu_ns = ss_max(execution->gpu_ns, 0),
-        .wait_ns = op->only_waits ? self_ns : 0,
+        .wait_ns = op->waits_for ? self_ns : 0,
         .flops = ss_max(flops, 0),
         .counted_ns = flops != SS_UNKNOWN ? total_ns : 0,
         .arithmetic_ns = flops > 0 ? total_ns : 0,

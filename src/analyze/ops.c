@@ -193,8 +193,5 @@ ss_table *ss_analyze_ops(const ss_selection *selection, const ss_op_total *total
     free(state.leader_by_line);
     free(state.durations_end);
     free(state.durations);
-    ss_error no_such_column;
-    return ok && ss_table_sort(table, "name", &no_such_column) && ss_table_sort(table, "total_ns", &no_such_column)
-               ? table
-               : NULL;
+    return ok && ss_table_order(table, "name") && ss_table_order(table, "total_ns") ? table : NULL;
 }

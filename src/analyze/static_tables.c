@@ -40,8 +40,7 @@ static bool list_uncounted(const ss_profile *profile, const ss_static_costs *cos
         if (ok) ((uncounted_row *)(void *)table->rows)[ss_map_get(&row_by_type, key)].nodes++;
     }
     ss_map_free(&row_by_type);
-    ss_error no_such_column;
-    return ok && ss_table_sort(table, "nodes", &no_such_column);
+    return ok && ss_table_order(table, "nodes");
 }
 
 static ss_ops_row empty_row(const char *name) {
@@ -97,9 +96,7 @@ static bool group_costs(const ss_profile *profile, const ss_static_costs *costs,
     }
     free(user_frames);
     ss_pool_free(&names);
-    ss_error no_such_column;
-    return ss_text_free(&name) && ok && ss_table_sort(table, "parameters", &no_such_column) &&
-           ss_table_sort(table, "flops", &no_such_column);
+    return ss_text_free(&name) && ok && ss_table_order(table, "parameters") && ss_table_order(table, "flops");
 }
 
 static void add_notes(const ss_profile *profile, const ss_static_costs *costs, int64_t batch_size, ss_result *result) {

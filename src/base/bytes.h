@@ -90,6 +90,12 @@ static inline int64_t ss_add(int64_t a, int64_t b) {
     return b > 0 ? INT64_MAX : -INT64_MAX;
 }
 
+/* Saturates too. Not a number gives SS_UNKNOWN. */
+static inline int64_t ss_round(double value) {
+    if (__builtin_isnan(value)) return SS_UNKNOWN;
+    return value > 9e18 ? INT64_MAX : value < -9e18 ? -INT64_MAX : (int64_t)(value + (value < 0 ? -0.5 : 0.5));
+}
+
 /* Unknown if either factor is, or if the product does not fit. */
 static inline int64_t ss_multiply(int64_t a, int64_t b) {
     int64_t product;

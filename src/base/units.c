@@ -64,6 +64,11 @@ ss_phrase ss_plural_phrase(int64_t count, const char *noun) {
     return phrase;
 }
 
+int64_t ss_round_down_roughly(double value) {
+    const double unit = value < 100 ? 1 : pow(10, floor(log10(value)) - 1);
+    return ss_round(floor(value / unit) * unit);
+}
+
 bool ss_parse_size(const char *text, int64_t *bytes) {
     static const char prefixes[] = "kmgt";
     if (!ss_is_digit(*text)) return false;

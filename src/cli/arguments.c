@@ -37,9 +37,13 @@ static bool set_top(const ss_option *option, const char *value, void *field, ss_
     return set_count(option, value, &query->top, err);
 }
 
+static bool set_bytes(const ss_option *option, const char *value, void *field, ss_error *err) {
+    return (ss_parse_size(value, field) && *(int64_t *)field > 0) ||
+           ss_fail(err, SS_BAD_USAGE, "%s takes a size such as 200M or 2G, not '%s'", option->name, value);
+}
+
 static bool set_size(const ss_option *option, const char *value, void *field, ss_error *err) {
-    if (!ss_parse_size(value, field))
-        return ss_fail(err, SS_BAD_USAGE, "%s takes a size such as 200M or 2G, not '%s'", option->name, value);
+    if (!set_bytes(option, value, field, err)) return false;
     return *(int64_t *)field >= SS_SMALLEST_MAX_SIZE ||
            ss_fail(err, SS_BAD_USAGE, "%s must be at least %s", option->name,
                    ss_scaled_phrase(SS_SMALLEST_MAX_SIZE, "B").text);
@@ -66,7 +70,9 @@ static bool set_steps(const ss_option *option, const char *value, void *field, s
 
 static bool set_grouping(const ss_option *option, const char *value, void *field, ss_error *err) {
     (void)option;
-    ss_grouping *by = field;
+    ss_query *query = field;
+    ss_grouping *by = &query->grouping.by;
+    query->has_grouping = true;
     for (*by = 0; *by < SS_GROUPING_COUNT; ++*by) {
         if (strcmp(ss_grouping_name(*by), value) == 0) return true;
     }
@@ -101,17 +107,22 @@ static const ss_option options[] = {
      FIELD(record.count)},
     {"--max-size", NULL, "SIZE", SS_OPTIONS_RECORD, "Thin the recording to stay under this size (default: 500M)",
      set_size, FIELD(record.max_size_bytes)},
+    {"--memory", NULL, NULL, SS_OPTIONS_RECORD,
+     "Switch TensorFlow to a CPU allocator that keeps totals, which changes its speed", set_flag,
+     FIELD(record.track_memory)},
     {"--to", NULL, "FORMAT", SS_OPTIONS_EXPORT, "The format to write: chrome", set_format, FIELD(export_format)},
     {"--output", "-o", "PATH", SS_OPTIONS_EXPORT,
      "The file to write; gzipped if it ends in .gz, and - for standard output", set_text, FIELD(output)},
-    {"--by", NULL, "GROUPING", SS_USES_GROUPING, "type (the default), name, scope, line or device", set_grouping,
-     FIELD(query.grouping.by)},
+    {"--by", NULL, "GROUPING", SS_USES_GROUPING, "type, name, scope, line or device", set_grouping, FIELD(query)},
     {"--depth", NULL, "N", SS_USES_GROUPING, "With --by scope: how many levels make a scope (default: 1)", set_positive,
      FIELD(query.grouping.scope_depth)},
     {"--batch-size", NULL, "N", SS_USES_BATCH_SIZE, "For a model with no trace: the size of an open first dimension",
      set_batch_size, FIELD(query.batch_size)},
-    {"--kind", NULL, "NAME", SS_USES_STEPS, "Only this kind of call; `stepscope info` lists them", set_text,
-     FIELD(query.filter.kind)},
+    {"--limit", NULL, "SIZE", SS_USES_LIMIT, "The memory that there is, if not what the input says", set_bytes,
+     FIELD(query.limit_bytes)},
+    {"--fail", NULL, NULL, SS_USES_FAIL, "Exit with status 1 if there is a leak", set_flag, FIELD(query.fail)},
+    {"--kind", NULL, "NAME", SS_USES_STEPS | SS_USES_KIND, "Only this kind of call; `stepscope info` lists them",
+     set_text, FIELD(query.filter.kind)},
     {"--step", NULL, "N|A:B", SS_USES_STEPS, "Only this step, or steps A to B inclusive", set_steps,
      FIELD(query.filter)},
     {"--all", NULL, NULL, SS_USES_STEPS, "Every step, whatever its kind, cold ones too", set_flag,

@@ -4,13 +4,13 @@
 #include "capture/recording.h"
 #include "views/views.h"
 
-/* Groups of options. A command takes whole groups; the first four are those of `ss_view.uses`. */
+/* Groups of options. A command takes whole groups; those of `ss_view.uses` come before these. */
 enum {
-    SS_OPTIONS_TABLES = 16,
-    SS_OPTIONS_INPUT = 32,
-    SS_OPTIONS_EXPORT = 64,
-    SS_OPTIONS_RECORD = 128,
-    SS_OPTIONS_ALWAYS = 256,
+    SS_OPTIONS_TABLES = SS_USES_END,
+    SS_OPTIONS_INPUT = SS_USES_END << 1,
+    SS_OPTIONS_EXPORT = SS_USES_END << 2,
+    SS_OPTIONS_RECORD = SS_USES_END << 3,
+    SS_OPTIONS_ALWAYS = SS_USES_END << 4,
 };
 
 typedef struct {

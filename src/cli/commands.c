@@ -54,22 +54,23 @@ static bool print_result(ss_result *result, const ss_arguments *arguments, FILE 
     return rendered && !result->failed && ss_finish_output(file, err);
 }
 
-bool ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file, ss_error *err) {
+int ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file) {
+    ss_error err = {0};
     ss_profile profile = {0};
     ss_result result = {0};
-    const bool ok = open_inputs(arguments, &profile, err) &&
-                    ss_view_run(view, &profile, &arguments->query, &result, err) &&
-                    print_result(&result, arguments, file, err);
+    const bool ok = open_inputs(arguments, &profile, &err) &&
+                    ss_view_run(view, &profile, &arguments->query, &result, &err) &&
+                    print_result(&result, arguments, file, &err);
+    const int status = !ok ? ss_report_failure(&err) : result.check_failed ? SS_EXIT_CHECK_FAILED : SS_EXIT_OK;
     ss_result_free(&result);
     ss_profile_free(&profile);
-    return ok;
+    return status;
 }
 
 static int run_view(const ss_command *command, const ss_arguments *given) {
     ss_arguments arguments = *given;
     arguments.example |= arguments.inputs.count == 0 && strcmp(command->name, "report") == 0;
-    ss_error err = {0};
-    return ss_show_view(command->view, &arguments, stdout, &err) ? SS_EXIT_OK : ss_report_failure(&err);
+    return ss_show_view(command->view, &arguments, stdout);
 }
 
 static int run_export(const ss_command *command, const ss_arguments *arguments) {

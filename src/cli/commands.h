@@ -5,7 +5,7 @@
 
 #include "cli/arguments.h"
 
-enum { SS_EXIT_OK = 0, SS_EXIT_USAGE = 2, SS_EXIT_FAILED = 3 };
+enum { SS_EXIT_OK = 0, SS_EXIT_CHECK_FAILED = 1, SS_EXIT_USAGE = 2, SS_EXIT_FAILED = 3 };
 
 typedef struct ss_command ss_command;
 struct ss_command {
@@ -22,8 +22,8 @@ bool ss_command_at(size_t index, ss_command *command);
 int ss_report_failure(const ss_error *err);
 /* Flushes `file`, and fails if anything written to it was lost. */
 bool ss_finish_output(FILE *file, ss_error *err);
-/* Opens the inputs, and prints `view` of them on `file`. */
-bool ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file, ss_error *err);
+/* Opens the inputs, and prints `view` of them on `file`. Returns the exit status. */
+int ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file);
 
 int ss_run_record(const ss_command *command, const ss_arguments *arguments);
 

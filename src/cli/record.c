@@ -37,8 +37,7 @@ static void print_report(const char *folder, const ss_outcome *outcome) {
     ss_text_free(&message);
 
     const ss_arguments arguments = {.inputs = {.items = &folder, .count = 1}};
-    ss_error err = {0};
-    if (!ss_show_view(ss_view_find("report"), &arguments, stderr, &err)) ss_print_error(ss_error_message(&err));
+    ss_show_view(ss_view_find("report"), &arguments, stderr);
 }
 
 static int run_recorded(char *const *program, ss_recording *recording, ss_recorder *recorder) {
@@ -47,6 +46,8 @@ static int run_recorded(char *const *program, ss_recording *recording, ss_record
     const bool started = ss_supervise(program, recorder->environment.items, &outcome, &err);
     ss_recorder_remove(recorder);
     if (started) {
+        /* A shell between us and the program turns the signal into this status. */
+        if (outcome.exit_status == 128 + SIGKILL) ss_recording_mark_killed(recording);
         print_report(ss_text_string(&recording->folder), &outcome);
     } else {
         ss_recording_discard(recording);
@@ -65,6 +66,8 @@ int ss_run_record(const ss_command *command, const ss_arguments *arguments) {
     /* A limit on file size should fail our writes, not end us. The program gets the setting that we were given. */
     struct sigaction on_file_size;
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &on_file_size);
+    /* TensorFlow's plain CPU allocator keeps no totals. */
+    if (arguments->record.track_memory) setenv("TF_CPU_ALLOCATOR_USE_BFC", "true", true);
     ss_recording recording;
     ss_recorder recorder = {0};
     const bool created = ss_recording_create(&recording, &arguments->record, &err);

@@ -9,7 +9,7 @@
 #include "model/shape.h"
 #include "simulate/producers.h"
 
-enum { FLUSH_BYTES = 1 << 20 };
+enum { FLUSH_BYTES = 1 << 20, ALLOCATIONS_PER_EVENT = 1000 };
 
 typedef struct {
     const ss_selection *selection;
@@ -117,10 +117,8 @@ static bool write_execution(writer *state, const ss_execution *execution, uint32
     put_microseconds(state, ",\"dur\":", execution->duration_ns);
     ss_text_add(&state->out, state->op_text[execution->op]);
     ss_text_add(&state->out, state->outputs_text[execution->outputs]);
-    /* Reading a loop back needs this to pair its iterations as before. */
-    if (execution->queued_ns != SS_NONE &&
-        ss_run_count(&state->producers, (uint32_t)(execution - state->profile->executions.items)) > 1)
-        put_number(state, ",\"queued_ns\":", execution->queued_ns);
+    if (execution->queued_ns != SS_NONE) put_number(state, ",\"queued_ns\":", execution->queued_ns);
+    if (execution->cleanup_ns >= SS_NOTABLE_CLEANUP_NS) put_number(state, ",\"cleanup_ns\":", execution->cleanup_ns);
     put_number(state, ",\"step\":", step);
     put(state, "}}");
     return true;
@@ -248,6 +246,21 @@ static bool write_memory(writer *state, const ss_step *step) {
     return ok;
 }
 
+static bool write_allocations(writer *state, const ss_step *step, uint32_t number) {
+    SS_EACH(i, step->allocations) {
+        const uint32_t op = state->profile->allocations.items[i].op;
+        if (op != SS_NONE && !state->op_text[op].data && !prepare_op_text(state, op)) return false;
+    }
+    for (uint32_t done = 0; done < step->allocations.count; done += ALLOCATIONS_PER_EVENT) {
+        begin(state, "");
+        const ss_range part = {step->allocations.first + done,
+                               (uint32_t)ss_min(ALLOCATIONS_PER_EVENT, step->allocations.count - done)};
+        ss_chrome_write_allocations(&state->out, state->profile, number, part);
+        if (!flush(state, FLUSH_BYTES)) return false;
+    }
+    return true;
+}
+
 /* Steps of different threads can overlap, so they are asynchronous events and get a row of their own. */
 static bool write_step_marker(writer *state, const ss_step *step, uint32_t number) {
     const ss_profile *profile = state->profile;
@@ -285,7 +298,7 @@ static bool write_step(writer *state, uint32_t number) {
         if (ss_selects_activity(state->selection, activity) && !write_activity(state, step, activity, number))
             return false;
     }
-    return write_memory(state, step);
+    return write_memory(state, step) && write_allocations(state, step, number);
 }
 
 static void end_with_name(writer *state) {
@@ -312,22 +325,26 @@ static void write_names(writer *state) {
     }
 }
 
-static void write_each(writer *state, uint32_t count, void (*write)(ss_text *, const ss_profile *, uint32_t)) {
+static bool write_each(writer *state, uint32_t count, void (*write)(ss_text *, const ss_profile *, uint32_t)) {
     for (uint32_t i = 0; i < count; i++) {
         begin(state, "");
         write(&state->out, state->profile, i);
+        if (!flush(state, FLUSH_BYTES)) return false;
     }
+    return true;
 }
 
 static bool write_program(writer *state) {
     const ss_profile *profile = state->profile;
     begin(state, "");
     ss_chrome_write_header(&state->out, profile);
-    write_each(state, profile->runs.count, ss_chrome_write_run);
-    write_each(state, profile->processes.count, ss_chrome_write_process);
-    write_each(state, profile->kinds.count, ss_chrome_write_kind);
     uint32_t *step_of_call = ss_steps_by_call(profile);
-    bool ok = step_of_call != NULL;
+    bool ok = step_of_call && write_each(state, profile->runs.count, ss_chrome_write_run) &&
+              write_each(state, profile->processes.count, ss_chrome_write_process) &&
+              write_each(state, profile->kinds.count, ss_chrome_write_kind) &&
+              write_each(state, profile->allocators.count, ss_chrome_write_allocator) &&
+              write_each(state, profile->samples.count, ss_chrome_write_sample) &&
+              write_each(state, profile->gauges.count, ss_chrome_write_gauge);
     for (uint32_t i = 0; ok && i < profile->calls.count; i++) {
         if (!ss_selects_call(state->selection, &profile->calls.items[i])) continue;
         begin(state, "");

@@ -17,3 +17,11 @@ void ss_chrome_write_call(ss_text *out, const ss_call *call, uint32_t step);
 void ss_chrome_write_string(ss_text *out, const char *opening, ss_bytes value);
 /* Adds a member after a comma, unless the value is unknown. */
 void ss_chrome_write_number(ss_text *out, const char *key, int64_t value);
+void ss_chrome_write_allocator(ss_text *out, const ss_profile *profile, uint32_t allocator);
+void ss_chrome_write_allocations(ss_text *out, const ss_profile *profile, uint32_t step, ss_range allocations);
+void ss_chrome_write_sample(ss_text *out, const ss_profile *profile, uint32_t sample);
+void ss_chrome_write_gauge(ss_text *out, const ss_profile *profile, uint32_t gauge);
+
+/* Parts of those events. */
+void ss_chrome_begin_metadata(ss_text *out, const char *name, int64_t time_ns, int64_t id);
+void ss_chrome_write_frame(ss_text *out, const ss_profile *profile, uint32_t frame);

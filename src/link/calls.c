@@ -54,7 +54,10 @@ static bool join_steps(ss_profile *profile) {
 }
 
 bool ss_link_calls(ss_profile *profile) {
-    if (!ss_sort_rows(profile->calls.items, profile->calls.count, sizeof(ss_call), NULL)) return false;
+    if (!ss_sort_rows(profile->calls.items, profile->calls.count, sizeof(ss_call), NULL) ||
+        !ss_sort_rows(profile->samples.items, profile->samples.count, sizeof(ss_sample), NULL) ||
+        !ss_sort_rows(profile->gauges.items, profile->gauges.count, sizeof(ss_gauge), NULL))
+        return false;
     drop_repeats(profile);
     return weigh(profile) && join_steps(profile);
 }

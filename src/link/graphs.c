@@ -162,6 +162,19 @@ static bool warn_of_misfits(joiner *state) {
     return ok;
 }
 
+static void keep_user_frames(ss_profile *profile, const uint32_t *user_frames) {
+    for (uint32_t i = 0; i < profile->kinds.count; i++) {
+        uint32_t *frame = &profile->kinds.items[i].frame;
+        if (*frame != SS_NONE) *frame = user_frames[*frame];
+    }
+    for (uint32_t i = 0; i < profile->processes.count; i++) {
+        uint32_t *frame = &profile->processes.items[i].failure_frame;
+        if (*frame != SS_NONE) *frame = user_frames[*frame];
+    }
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        profile->samples.items[i].user_frame = user_frames[profile->samples.items[i].frame];
+}
+
 bool ss_link_graphs(ss_profile *profile) {
     joiner state = {.profile = profile,
                     .user_frames = ss_user_frames(profile),
@@ -170,10 +183,7 @@ bool ss_link_graphs(ss_profile *profile) {
                     .closest = SS_NEW_ARRAY(ss_match, profile->graphs.count),
                     .left_wanting = SS_NEW_ARRAY(bool, (size_t)profile->folders.count * 2)};
     bool ok = state.user_frames && state.group_of_op && state.ran.group_of_name && state.closest && state.left_wanting;
-    for (uint32_t i = 0; ok && i < profile->kinds.count; i++) {
-        ss_kind *kind = &profile->kinds.items[i];
-        if (kind->frame != SS_NONE) kind->frame = state.user_frames[kind->frame];
-    }
+    if (ok) keep_user_frames(profile, state.user_frames);
     ok = ok && join_groups(&state) && warn_of_misfits(&state);
     free(state.user_frames);
     free(state.group_of_op);

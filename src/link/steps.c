@@ -149,5 +149,7 @@ bool ss_link_origin(ss_profile *profile) {
     for (uint32_t i = 0; i < profile->executions.count; i++) profile->executions.items[i].start_ns -= origin;
     for (uint32_t i = 0; i < profile->activities.count; i++) profile->activities.items[i].start_ns -= origin;
     for (uint32_t i = 0; i < profile->allocations.count; i++) profile->allocations.items[i].time_ns -= origin;
+    for (uint32_t i = 0; i < profile->samples.count; i++) profile->samples.items[i].time_ns -= origin;
+    for (uint32_t i = 0; i < profile->gauges.count; i++) profile->gauges.items[i].time_ns -= origin;
     return true;
 }

@@ -18,8 +18,9 @@ typedef struct {
 
 /* The few attributes that analyses use. */
 typedef struct {
-    int64_t window;        /* The elements in a pooling window; 0 if not known. */
-    ss_outputs shape;      /* The shape of a variable, a placeholder or a constant, as output 0. */
+    int64_t window; /* The elements in a pooling window; 0 if not known. */
+    ss_outputs
+        shape; /* As output 0: that of a variable, a placeholder, a constant, or an op known only from its memory. */
     int32_t element_bytes; /* Of that shape; 0 if not known. */
     ss_string fused_ops;   /* What a fused op absorbed, joined by commas. */
 } ss_attributes;

@@ -34,25 +34,24 @@ bool ss_edge_add(ss_profile *profile, ss_bytes text, ss_range *inputs) {
     return true;
 }
 
-bool ss_type_only_waits(ss_bytes type) {
-    static const char *const prefixes[] = {"IteratorGetNext",
-                                           "MultiDeviceIteratorGetNext",
-                                           "QueueDequeue",
-                                           "QueueEnqueue",
-                                           "BarrierTakeMany",
-                                           "_Recv",
-                                           "_HostRecv",
-                                           "AccumulatorTakeGradient",
-                                           "Horovod",
-                                           "NEGOTIATE_",
-                                           "WAIT_FOR_",
-                                           "MutexLock",
-                                           "Unstage",
-                                           "MapUnstage",
-                                           "OrderedMapUnstage",
-                                           "SparseAccumulatorTakeGradient",
-                                           NULL};
-    return ss_starts_with_any(type, prefixes) || ss_type_is_call(type);
+ss_wait ss_type_waits_for(ss_bytes type) {
+    static const char *const input[] = {"IteratorGetNext",   "MultiDeviceIteratorGetNext",
+                                        "QueueDequeue",      "BarrierTakeMany",
+                                        "Unstage",           "MapUnstage",
+                                        "OrderedMapUnstage", NULL};
+    static const char *const remote[] = {"_Recv",
+                                         "_HostRecv",
+                                         "Horovod",
+                                         "NEGOTIATE_",
+                                         "WAIT_FOR_",
+                                         "AccumulatorTakeGradient",
+                                         "SparseAccumulatorTakeGradient",
+                                         NULL};
+    if (ss_starts_with_any(type, input)) return SS_WAITS_FOR_INPUT;
+    if (ss_starts_with_any(type, remote)) return SS_WAITS_FOR_REMOTE;
+    return ss_starts_with(type, "QueueEnqueue") || ss_is(type, "MutexLock") || ss_type_is_call(type)
+               ? SS_WAITS_FOR_OTHER
+               : SS_WORKS;
 }
 
 bool ss_type_is_call(ss_bytes type) {

@@ -16,8 +16,7 @@ bool ss_op_add(ss_profile *profile, ss_op_identity identity, ss_bytes name, ss_b
 /* Appends an input written as "node", "node:2" or "^node". `inputs` must be the last range in `edges`. */
 bool ss_edge_add(ss_profile *profile, ss_bytes text, ss_range *inputs);
 
-/* An op of this type spends its time waiting for work that is done elsewhere. */
-bool ss_type_only_waits(ss_bytes type);
+ss_wait ss_type_waits_for(ss_bytes type);
 /* It runs a function, whose ops are traced too. */
 bool ss_type_is_call(ss_bytes type);
 bool ss_type_is_variable(ss_bytes type);

@@ -40,6 +40,8 @@ typedef struct {
     SS_VECTOR(ss_fact) facts;
     SS_VECTOR(ss_kind) kinds;
     SS_VECTOR(ss_call) calls;
+    SS_VECTOR(ss_sample) samples;
+    SS_VECTOR(ss_gauge) gauges;
 
     ss_numbers nested_ns; /* The time that an execution spends in others, found through the map. */
     ss_map nested_by_execution;

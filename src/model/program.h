@@ -8,6 +8,7 @@ typedef struct {
     ss_string name;
     uint64_t recording_id; /* 0 for bare traces. */
     ss_string command;
+    bool was_killed; /* By SIGKILL, as the system does when memory runs out. */
 } ss_run;
 
 /* A named fact about a process or its machine. */
@@ -19,6 +20,8 @@ typedef struct {
     ss_string name;
     uint32_t run;
     ss_range facts;
+    ss_string failure;      /* The last time that a call ran out of memory, or empty. */
+    uint32_t failure_frame; /* Of the op that failed, or SS_NONE. */
 } ss_process;
 
 /* Calls that do the same job. */
@@ -40,12 +43,66 @@ typedef struct {
 
 typedef struct {
     int64_t start_ns, wall_ns;
-    int64_t period_ns; /* Since the start of the kind's previous call in this process, or SS_UNKNOWN. */
-    int64_t index;     /* Among the kind's calls in this process. */
-    int64_t weight;    /* The calls that it stands for: more than 1 once the recording was thinned. */
+    int64_t period_ns;   /* Since the kind's previous start in this process, less the recorder's time; or SS_UNKNOWN. */
+    int64_t index;       /* Among the kind's calls in this process. */
+    int64_t weight;      /* The calls that it stands for: more than 1 once the recording was thinned. */
+    int64_t graph_nodes; /* After the call, or SS_UNKNOWN. */
     uint32_t kind, process;
     uint32_t folder; /* With `tag`, where its trace is. SS_NONE if none was saved. */
     ss_string tag;
     bool traced, cold, failed;
     bool period_disturbed; /* Tracing or a cold call lies within the period. */
 } ss_call;
+
+/* These two lists are numbered as in the journal. */
+typedef enum {
+    SS_PYTHON_BETWEEN_CALLS = 1,
+    SS_PYTHON_IN_PY_FUNC,
+    SS_PYTHON_FEEDING,
+    SS_PYTHON_FETCHING,
+    SS_PYTHON_SETTING_UP,
+    SS_PYTHON_OTHER_THREAD,
+    SS_PYTHON_ACTIVITY_END,
+} ss_python_activity;
+
+typedef enum {
+    SS_METER_CPU_NS, /* This and the next two count from the start of the process. */
+    SS_METER_SYSTEM_NS,
+    SS_METER_PAGE_FAULTS,
+    SS_METER_RESIDENT_BYTES,
+    SS_METER_PRIVATE_BYTES, /* Resident, and not backed by a file. */
+    SS_METER_HEAP_BYTES,    /* Handed out by malloc. Read only after calls. */
+    SS_METER_THREAD_CPU_NS,
+    SS_METER_GPU_PERCENT,
+    SS_METER_GPU_USED_BYTES,
+    SS_METER_GPU_TOTAL_BYTES,
+    SS_METER_COUNT,
+} ss_meter;
+
+/* One look at one Python thread. After linking, these and the gauges are in time order. */
+typedef struct {
+    int64_t time_ns;
+    int64_t weight_ns;   /* The time since the look before. */
+    uint32_t frame;      /* The innermost. */
+    uint32_t user_frame; /* The user's own line, or SS_NONE. */
+    uint32_t process;
+    ss_python_activity activity;
+} ss_sample;
+
+/* One reading of one meter. */
+typedef struct {
+    int64_t time_ns, value;
+    uint32_t process;
+    ss_string subject; /* The thread or the GPU. */
+    ss_meter meter;
+    bool after_call; /* Taken by the calling thread, as a call returned. */
+} ss_gauge;
+
+static inline bool ss_sample_is_valid(const ss_sample *sample) {
+    return sample->time_ns >= 0 && sample->weight_ns >= 0 && sample->frame != SS_NONE && sample->process != SS_NONE &&
+           sample->activity >= SS_PYTHON_BETWEEN_CALLS && sample->activity < SS_PYTHON_ACTIVITY_END;
+}
+
+static inline bool ss_gauge_is_valid(const ss_gauge *gauge) {
+    return gauge->time_ns >= 0 && gauge->value >= 0 && gauge->process != SS_NONE && gauge->meter < SS_METER_COUNT;
+}

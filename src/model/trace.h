@@ -12,6 +12,9 @@ typedef struct {
     int64_t number;
 } ss_device;
 
+/* Some ops spend their time waiting for work that is done elsewhere. */
+typedef enum { SS_WORKS, SS_WAITS_FOR_INPUT, SS_WAITS_FOR_REMOTE, SS_WAITS_FOR_OTHER } ss_wait;
+
 /* A node as it really ran, after TensorFlow's rewrites. All steps of a folder share it. */
 typedef struct {
     ss_string name, type;
@@ -21,10 +24,13 @@ typedef struct {
     ss_outputs latest_outputs;
     uint32_t frame; /* The user's own line, or SS_NONE. */
     bool described; /* A partition graph or the user's graph has filled in `attributes`. */
-    bool only_waits;
+    ss_wait waits_for : 8;
     bool has_nested;  /* Some of its executions enclose others. */
     bool in_function; /* Its time lies within that of the op that called its function. */
 } ss_op;
+
+/* A shorter cleanup is only the executor's bookkeeping. */
+enum { SS_NOTABLE_CLEANUP_NS = 20000 };
 
 /* One run of one op. On a GPU, the duration is that of the launch. */
 typedef struct {

@@ -18,7 +18,15 @@ ss_capture_event ss_empty_capture_event(void) {
                               .hlo_op = SS_NO_BYTES,
                               .group_id = SS_UNKNOWN,
                               .step_number = SS_UNKNOWN,
-                              .correlation_id = SS_UNKNOWN};
+                              .correlation_id = SS_UNKNOWN,
+                              .memory = {.size_bytes = SS_UNKNOWN,
+                                         .address = SS_UNKNOWN,
+                                         .in_use_bytes = SS_UNKNOWN,
+                                         .available_bytes = SS_UNKNOWN,
+                                         .allocator = SS_NO_BYTES,
+                                         .op = SS_NO_BYTES,
+                                         .region = SS_NO_BYTES,
+                                         .shape = SS_NO_BYTES}};
 }
 
 bool ss_capture_begin(ss_capture *capture, ss_reading *reading) {
@@ -144,6 +152,21 @@ static bool add_gpu_event(ss_capture *capture, const ss_line *line, const ss_cap
            ss_step_add(&capture->builder, &line->row, &record);
 }
 
+static bool is_memory_event(const ss_capture_event *event) {
+    return event->memory.allocator.size > 0 && event->memory.size_bytes >= 0 &&
+           ss_is_possible_time(event->start_ns, 0) &&
+           ss_is_any(event->name, NAMES("MemoryAllocation", "MemoryDeallocation"));
+}
+
+static bool keep_memory_event(ss_capture *capture, const ss_capture_event *event, uint32_t step) {
+    ss_memory_event kept = event->memory;
+    kept.time_ns = event->start_ns;
+    kept.op = event->annotation;
+    kept.step = step;
+    kept.is_free = ss_is(event->name, "MemoryDeallocation");
+    return SS_PUSH(capture->memory, kept);
+}
+
 bool ss_capture_add(ss_capture *capture, const ss_line *line, const ss_capture_event *event) {
     if (line->is_derived || line->row.role == SS_ROW_UNKNOWN) {
         ss_reading_skip(capture->builder.reading, line->is_derived ? SS_SKIP_DERIVED : SS_SKIP_UNKNOWN_ROW);
@@ -154,8 +177,9 @@ bool ss_capture_add(ss_capture *capture, const ss_line *line, const ss_capture_e
     record.start_ns = event->start_ns;
     record.duration_ns = event->duration_ns;
     uint32_t step;
-    return join_group(capture, event, on_host, &step) &&
-           (on_host ? note_marker(capture, event, step) && add_host_event(capture, line, event, record)
+    if (!join_group(capture, event, on_host, &step)) return false;
+    if (is_memory_event(event)) return keep_memory_event(capture, event, step);
+    return (on_host ? note_marker(capture, event, step) && add_host_event(capture, line, event, record)
                     : add_gpu_event(capture, line, event, record)) &&
            ss_plan_assign_latest(&capture->plan, &capture->builder, step);
 }
@@ -226,7 +250,8 @@ static bool name_jobs(ss_capture *capture, const ss_markers *markers) {
     int64_t *longest_ns = SS_NEW_ARRAY(int64_t, markers->count);
     for (uint32_t i = 0; longest_ns && i < capture->functions.count; i++) {
         const ss_marker *call = &capture->functions.items[i];
-        const uint32_t step = call->step == SS_NONE ? step_at(markers, call->start_ns) : call->step;
+        const uint32_t step =
+            call->step == SS_NONE ? step_at(markers, call->start_ns / 2 + call->end_ns / 2) : call->step;
         if (step == markers->count || call->start_ns < 0 || call->end_ns <= ss_add(call->start_ns, longest_ns[step]))
             continue;
         longest_ns[step] = call->end_ns - call->start_ns;
@@ -259,6 +284,10 @@ static void place_by_time(ss_capture *capture, const ss_markers *markers) {
         if (of_activity[i] == SS_NONE)
             of_activity[i] = step_at(markers, profile->activities.items[whole->activities.first + i].start_ns);
     }
+    for (uint32_t i = 0; i < capture->memory.count; i++) {
+        ss_memory_event *event = &capture->memory.items[i];
+        if (event->step == SS_NONE) event->step = step_at(markers, event->time_ns);
+    }
 }
 
 bool ss_capture_end(ss_capture *capture, bool keep) {
@@ -267,6 +296,7 @@ bool ss_capture_end(ss_capture *capture, bool keep) {
                                                     : &capture->calls;
     bool ok = !keep || (add_implied_ops(capture) && plan_steps(capture, markers) && name_jobs(capture, markers));
     if (ok && keep) place_by_time(capture, markers);
+    ok = ok && (!keep || ss_memory_events_add(&capture->memory, &capture->builder, &capture->plan));
     if (markers->count > 0) {
         ok = ss_steps_follow_plan(&capture->builder, &capture->plan, ok && keep) && ok;
     } else {
@@ -277,6 +307,7 @@ bool ss_capture_end(ss_capture *capture, bool keep) {
     free(capture->numbered.items);
     free(capture->calls.items);
     free(capture->functions.items);
+    free(capture->memory.items);
     free(capture->correlated.items);
     ss_map_free(&capture->group_by_id);
     ss_map_free(&capture->launch_by_correlation);

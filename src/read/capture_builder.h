@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/sort.h"
-#include "read/step_plan.h"
+#include "read/capture_memory.h"
 
 typedef struct {
     ss_row row;
@@ -19,6 +19,7 @@ typedef struct {
     ss_bytes hlo_op;
     int64_t group_id, step_number, correlation_id;
     bool calls_function;
+    ss_memory_event memory; /* Its allocator is empty unless this is one. */
 } ss_capture_event;
 
 ss_capture_event ss_empty_capture_event(void);
@@ -37,6 +38,7 @@ typedef struct {
     ss_step_plan plan;
     ss_row ops_row;
     ss_markers groups, numbered, calls; /* Three ways to tell the steps, best first. */
+    ss_memory_events memory;
     ss_markers functions;
     ss_map group_by_id, launch_by_correlation;
     ss_keyed_vector correlated;          /* GPU work: its correlation id, and its place among the activities. */

@@ -7,7 +7,19 @@
 #include "read/readers.h"
 
 enum { HEADER_BYTES = SS_MAGIC_BYTES + 8, FRAME_HEAD_BYTES = 5, CRC_BYTES = 4 };
-enum { PROCESS = 1, FRAMES = 2, KIND = 3, CALL = 4, TRACE = 5, NODES = 6, NOTE = 7 };
+enum {
+    PROCESS = 1,
+    FRAMES = 2,
+    KIND = 3,
+    CALL = 4,
+    TRACE = 5,
+    NODES = 6,
+    NOTE = 7,
+    SAMPLE = 8,
+    PROCESS_GAUGES = 9,
+    GAUGE = 10,
+    FAILURE = 11
+};
 
 enum { PROCESS_RECORDING = SS_VARINT(1), PROCESS_NAME = SS_LENGTH(2), PROCESS_FACT = SS_LENGTH(3) };
 enum { FACT_NAME = SS_LENGTH(1), FACT_VALUE = SS_LENGTH(2) };
@@ -35,8 +47,11 @@ enum {
     CALL_START = 13,
     CALL_WALL = 21,
     CALL_PERIOD = 29,
-    CALL_BYTES = 37
+    CALL_GRAPH_NODES = 37, /* Optional. */
 };
+enum { SAMPLE_WEIGHT = 8, SAMPLE_ACTIVITY = 16, SAMPLE_FRAME = 17, SAMPLE_BYTES = 21 };
+enum { GAUGE_METER = 8, GAUGE_AFTER_CALL = 8, GAUGE_VALUE = 9, GAUGE_SUBJECT = 17 };
+enum { FAILURE_TEXT = SS_LENGTH(1), FAILURE_FRAME = SS_VARINT(2) };
 enum { FLAG_TRACED = 1, FLAG_COLD = 2, FLAG_FAILED = 4, FLAG_DISTURBED = 8 };
 enum {
     GRAPH_NUMBER = SS_VARINT(1),
@@ -70,7 +85,7 @@ static bool intern_field(journal *in, const ss_wire *wire, ss_bytes message, uin
 static bool read_process(journal *in, ss_wire wire, ss_bytes message) {
     ss_profile *profile = in->profile;
     ss_folder *folder = &profile->folders.items[in->reading->folder];
-    ss_process process = {.facts.first = profile->facts.count};
+    ss_process process = {.facts.first = profile->facts.count, .failure_frame = SS_NONE};
     if (!intern_field(in, &wire, message, PROCESS_NAME, &process.name) ||
         !ss_profile_recording(profile, ss_wire_find(&wire, message, PROCESS_RECORDING).number, folder->path,
                               &process.run)) {
@@ -138,7 +153,7 @@ static bool read_kind(journal *in, ss_wire wire, ss_bytes message) {
 }
 
 static bool read_call(journal *in, ss_bytes record) {
-    in->malformed |= record.size < CALL_BYTES;
+    in->malformed |= record.size < CALL_GRAPH_NODES;
     if (in->malformed) return true;
     const char flags = record.data[CALL_FLAGS];
     const int64_t period_ns = (int64_t)ss_load64(record.data + CALL_PERIOD);
@@ -148,6 +163,7 @@ static bool read_call(journal *in, ss_bytes record) {
         .period_ns = period_ns < 0 ? SS_UNKNOWN : period_ns,
         .index = (int64_t)ss_load64(record.data + CALL_INDEX),
         .kind = look_up(in, &in->kinds, ss_load32(record.data + CALL_KIND), SS_NONE),
+        .graph_nodes = record.size < CALL_GRAPH_NODES + 4 ? SS_UNKNOWN : ss_load32(record.data + CALL_GRAPH_NODES),
         .process = in->process,
         .folder = SS_NONE,
         .traced = flags & FLAG_TRACED,
@@ -208,6 +224,46 @@ static bool read_nodes(journal *in, ss_wire wire, ss_bytes message) {
     return true;
 }
 
+static bool skip_unknown(journal *in) {
+    ss_reading_skip(in->reading, SS_SKIP_UNKNOWN_RECORD);
+    return true;
+}
+
+static bool read_sample(journal *in, ss_bytes record) {
+    in->malformed |= record.size < SAMPLE_BYTES;
+    if (in->malformed) return true;
+    const ss_sample sample = {.time_ns = (int64_t)ss_load64(record.data),
+                              .weight_ns = (int64_t)ss_load64(record.data + SAMPLE_WEIGHT),
+                              .activity = (unsigned char)record.data[SAMPLE_ACTIVITY],
+                              .frame = look_up(in, &in->frames, ss_load32(record.data + SAMPLE_FRAME), SS_NONE),
+                              .process = in->process};
+    return ss_sample_is_valid(&sample) ? SS_PUSH(in->profile->samples, sample) : skip_unknown(in);
+}
+
+/* The process's own meters share one record, and the others have one each. */
+static bool read_gauges(journal *in, ss_bytes record, bool of_process) {
+    const size_t count = of_process ? SS_METER_PRIVATE_BYTES + 1 : 1;
+    in->malformed |= record.size < GAUGE_VALUE + 8 * count;
+    for (size_t i = 0; !in->malformed && i < count; i++) {
+        ss_gauge gauge = {.time_ns = (int64_t)ss_load64(record.data),
+                          .value = (int64_t)ss_load64(record.data + GAUGE_VALUE + 8 * i),
+                          .process = in->process,
+                          .meter = of_process ? (ss_meter)i : (unsigned char)record.data[GAUGE_METER],
+                          .after_call = of_process && record.data[GAUGE_AFTER_CALL]};
+        if (!ss_gauge_is_valid(&gauge)) return skip_unknown(in);
+        if ((!of_process && !ss_intern(in->profile, ss_after(record, GAUGE_SUBJECT), &gauge.subject)) ||
+            !SS_PUSH(in->profile->gauges, gauge))
+            return false;
+    }
+    return true;
+}
+
+static bool read_failure(journal *in, ss_wire wire, ss_bytes message) {
+    ss_process *process = &in->profile->processes.items[in->process];
+    process->failure_frame = look_up(in, &in->frames, ss_wire_find(&wire, message, FAILURE_FRAME).number, SS_NONE);
+    return intern_field(in, &wire, message, FAILURE_TEXT, &process->failure);
+}
+
 static bool read_record(journal *in, int type, ss_bytes record) {
     in->malformed |= (type == PROCESS) != (in->process == SS_NONE);
     if (in->malformed) return true;
@@ -222,7 +278,11 @@ static bool read_record(journal *in, int type, ss_bytes record) {
         case TRACE: ok = read_trace(in, wire, record); break;
         case NODES: ok = read_nodes(in, wire, record); break;
         case NOTE: ok = ss_profile_note(in->profile, "%.*s", (int)ss_head(record, 4096).size, record.data); break;
-        default: ss_reading_skip(in->reading, SS_SKIP_UNKNOWN_RECORD); break;
+        case SAMPLE: ok = read_sample(in, record); break;
+        case PROCESS_GAUGES:
+        case GAUGE: ok = read_gauges(in, record, type == PROCESS_GAUGES); break;
+        case FAILURE: ok = read_failure(in, wire, record); break;
+        default: ok = skip_unknown(in); break;
     }
     in->malformed |= fault.at != NULL;
     return ok;

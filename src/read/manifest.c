@@ -40,7 +40,10 @@ static const char *why_nothing_was_recorded(const char *manifest) {
 static bool explain_thinning(ss_profile *profile, const char *manifest) {
     const bool calls = manifest[SS_MANIFEST_THINNED_CALLS];
     const bool traces = manifest[SS_MANIFEST_THINNED_TRACES] || manifest[SS_MANIFEST_REACHED_CAP];
-    if (!calls && !traces) return true;
+    if (!calls && !traces)
+        return !manifest[SS_MANIFEST_THINNED_SAMPLES] ||
+               ss_profile_note(profile, "Python and memory were sampled less often, to stay under the size cap. Raise "
+                                        "--max-size to keep more.");
     return ss_profile_note(profile,
                            "The recording was thinned to stay under its size cap of %s: %s%s%s. Raise --max-size "
                            "to keep more.",
@@ -74,6 +77,7 @@ bool ss_manifest_read(ss_reading *reading, ss_bytes data) {
     if (!ss_profile_recording(profile, ss_load64(data.data + SS_MANIFEST_ID), folder->path, &folder->run)) return false;
     ss_run *run = &profile->runs.items[folder->run];
     run->name = folder->path;
+    run->was_killed = data.data[SS_MANIFEST_KILLED];
     return ss_intern(profile, ss_after(data, SS_MANIFEST_COMMAND), &run->command) && explain(profile, data.data) &&
            explain_thinning(profile, data.data);
 }

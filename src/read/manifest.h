@@ -27,6 +27,8 @@ enum {
     SS_MANIFEST_THINNED_CALLS = 100,
     SS_MANIFEST_THINNED_TRACES = 101,
     SS_MANIFEST_REACHED_CAP = 102,
+    SS_MANIFEST_KILLED = 103,
+    SS_MANIFEST_THINNED_SAMPLES = 104,
 
     SS_MANIFEST_FAULT = 128,   /* Text, padded with NULs. */
     SS_MANIFEST_COMMAND = 512, /* Text, to the end of the file. */

@@ -34,7 +34,14 @@ typedef enum {
     STEP_NUMBER,
     CORRELATION,
     FUNCTION_CALL,
-    START_TIME
+    START_TIME,
+    ALLOCATOR,
+    ALLOCATED,
+    ADDRESS,
+    IN_USE,
+    AVAILABLE,
+    REGION,
+    SHAPE,
 } stat_role;
 
 typedef struct {
@@ -77,6 +84,13 @@ static stat_role role_of(ss_bytes name) {
         {"correlation_id", CORRELATION},
         {"tf_function_call", FUNCTION_CALL},
         {"profile_start_time", START_TIME},
+        {"allocator_name", ALLOCATOR},
+        {"allocation_bytes", ALLOCATED},
+        {"addr", ADDRESS},
+        {"bytes_allocated", IN_USE},
+        {"bytes_available", AVAILABLE},
+        {"region_type", REGION},
+        {"shape", SHAPE},
     };
     for (size_t i = 0; i < SS_COUNT(roles); i++) {
         if (ss_is(name, roles[i].name)) return roles[i].role;
@@ -109,6 +123,13 @@ static void read_stat(reader *state, ss_wire in, ss_capture_event *event) {
         case CORRELATION: event->correlation_id = number; break;
         case FUNCTION_CALL: event->calls_function = true; break;
         case START_TIME: state->origin_ns = ss_max(number, 0); break;
+        case ALLOCATOR: event->memory.allocator = text; break;
+        case ALLOCATED: event->memory.size_bytes = number; break;
+        case ADDRESS: event->memory.address = number; break;
+        case IN_USE: event->memory.in_use_bytes = number; break;
+        case AVAILABLE: event->memory.available_bytes = number; break;
+        case REGION: event->memory.region = text; break;
+        case SHAPE: event->memory.shape = text; break;
         default: break;
     }
 }

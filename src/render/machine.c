@@ -25,6 +25,18 @@ static void write_json_string(ss_text *out, const char *text) {
     ss_text_put(out, "\"");
 }
 
+static void write_json_names(ss_text *out, const char *names) {
+    ss_text_put(out, "[");
+    for (ss_bytes rest = ss_bytes_of(names ? names : ""); rest.size > 0;) {
+        const ss_bytes name = ss_head(rest, ss_find(rest, SS_NAME_SEPARATOR));
+        rest = ss_after(rest, name.size + 1);
+        ss_text_put(out, "\"");
+        ss_escape_json(out, name);
+        ss_text_put(out, rest.size ? "\", " : "\"");
+    }
+    ss_text_put(out, "]");
+}
+
 static void write_json_row(ss_text *out, const ss_table *table, uint32_t row) {
     for (size_t i = 0; i < table->schema->column_count; i++) {
         const ss_column *column = &table->schema->columns[i];
@@ -32,7 +44,9 @@ static void write_json_row(ss_text *out, const ss_table *table, uint32_t row) {
         ss_text_put(out, i ? ", \"" : "{\"");
         ss_text_put(out, column->name);
         ss_text_put(out, "\": ");
-        if (!cell.known) {
+        if (column->type == SS_TYPE_NAMES) {
+            write_json_names(out, cell.text);
+        } else if (!cell.known) {
             ss_text_put(out, "null");
         } else if (column->type == SS_TYPE_TEXT) {
             write_json_string(out, cell.text);
@@ -77,10 +91,10 @@ bool ss_render_json(FILE *file, const ss_result *result, const ss_table *only) {
 }
 
 /* A spreadsheet runs a cell that starts like a formula, even a quoted one, unless an apostrophe comes first. */
-static void write_csv_text(ss_text *out, ss_text *scratch, const char *text) {
+static void write_csv_text(ss_text *out, ss_text *scratch, ss_column_type type, const char *text) {
     scratch->size = 0;
     if (*text && strchr("=+-@", text[strspn(text, " ")])) ss_text_put(scratch, "'");
-    ss_escape_terminal(scratch, ss_bytes_of(text));
+    ss_add_cell_text(scratch, (ss_style){.unicode = true}, type, text);
     const char *safe = ss_text_string(scratch);
     const bool quoted = strpbrk(safe, ",;\"") != NULL;
     ss_text_put(out, quoted ? "\"" : "");
@@ -99,8 +113,8 @@ bool ss_render_csv(FILE *file, const ss_table *table) {
         for (size_t i = 0; i < schema->column_count; i++) {
             const ss_cell cell = ss_table_cell(table, row, i);
             if (i) ss_text_put(&out, ",");
-            if (cell.known && schema->columns[i].type == SS_TYPE_TEXT) {
-                write_csv_text(&out, &scratch, cell.text);
+            if (cell.known && ss_type_is_text(schema->columns[i].type)) {
+                write_csv_text(&out, &scratch, schema->columns[i].type, cell.text);
             } else if (cell.known) {
                 write_plain(&out, schema->columns[i].type, cell);
             }

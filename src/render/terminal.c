@@ -31,6 +31,14 @@ void ss_add_safely(ss_text *out, ss_style style, const char *text) {
     ss_escape_terminal(out, rest);
 }
 
+void ss_add_cell_text(ss_text *out, ss_style style, ss_column_type type, const char *text) {
+    for (const char *end; type == SS_TYPE_NAMES && (end = strstr(text, SS_NAME_SEPARATOR)); text = end + 1) {
+        ss_escape_terminal(out, (ss_bytes){text, (size_t)(end - text)});
+        ss_text_put(out, ", ");
+    }
+    ss_add_safely(out, style, text);
+}
+
 /* Takes one character off `*text`, and returns its width. */
 static size_t take_character(ss_bytes *text) {
     uint32_t code;

@@ -10,6 +10,8 @@ void ss_ink_end(ss_text *out, ss_style style, ss_ink ink);
 
 /* Adds `text` with nothing in it that a terminal would act on, and with our own symbols in ASCII where needed. */
 void ss_add_safely(ss_text *out, ss_style style, const char *text);
+/* The same for a cell. Names are joined by commas. */
+void ss_add_cell_text(ss_text *out, ss_style style, ss_column_type type, const char *text);
 size_t ss_display_width(ss_bytes text);
 /* Adds safe `text`, with an ellipsis in its middle or at its end if it is wider than `width`. Returns its width. */
 size_t ss_add_fitted(ss_text *out, ss_style style, ss_bytes text, size_t width, bool keep_end);
@@ -17,6 +19,8 @@ size_t ss_add_fitted(ss_text *out, ss_style style, ss_bytes text, size_t width, 
 void ss_add_paragraph(ss_text *out, ss_style style, ss_ink ink, const char *prefix, const char *text);
 /* Adds exactly `width` columns. */
 void ss_add_bar(ss_text *out, ss_style style, double share, size_t width);
+
+void ss_add_chart(ss_text *out, ss_style style, const ss_table *table);
 
 /* Writes `text` and empties it. */
 void ss_flush(FILE *file, ss_text *text);

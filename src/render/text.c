@@ -40,10 +40,10 @@ static ss_phrase number_phrase(ss_column_type type, ss_cell cell) {
 static ss_bytes cell_text(layout *shape, ss_cell cell, size_t column) {
     shape->cell.size = 0;
     const ss_column_type type = type_of(shape, column);
-    ss_add_safely(&shape->cell, shape->style,
-                  !cell.known            ? "-"
-                  : type == SS_TYPE_TEXT ? cell.text
-                                         : number_phrase(type, cell).text);
+    ss_add_cell_text(&shape->cell, shape->style, type,
+                     !cell.known             ? "-"
+                     : ss_type_is_text(type) ? cell.text
+                                             : number_phrase(type, cell).text);
     return ss_text_bytes(&shape->cell);
 }
 
@@ -72,7 +72,7 @@ static size_t natural_width(layout *shape, size_t column) {
 static size_t row_width(const layout *shape, size_t cap) {
     size_t total = 0;
     for (size_t i = 0; i < shape->table->schema->column_count; i++) {
-        const size_t width = type_of(shape, i) == SS_TYPE_TEXT && shape->widths[i] > cap ? cap : shape->widths[i];
+        const size_t width = ss_type_is_text(type_of(shape, i)) && shape->widths[i] > cap ? cap : shape->widths[i];
         if (width) total += width + (total ? GAP : 0);
     }
     return total;
@@ -89,14 +89,14 @@ static void fit(layout *shape) {
     size_t cap = shape->style.width > NARROWEST_TEXT ? shape->style.width : NARROWEST_TEXT;
     while (cap > NARROWEST_TEXT && row_width(shape, cap) > shape->style.width) cap--;
     for (size_t i = 0; i < count; i++) {
-        if (type_of(shape, i) == SS_TYPE_TEXT && shape->widths[i] > cap) shape->widths[i] = cap;
+        if (ss_type_is_text(type_of(shape, i)) && shape->widths[i] > cap) shape->widths[i] = cap;
     }
 }
 
 static void add_cell(ss_text *out, const layout *shape, size_t column, ss_bytes text, size_t width) {
     const ss_column_type type = type_of(shape, column);
     const size_t own = ss_display_width(text);
-    if (type == SS_TYPE_TEXT || type == SS_TYPE_FLAG) {
+    if (ss_type_is_text(type) || type == SS_TYPE_FLAG) {
         /* A name or a path ends with what tells it apart. Prose and code do not. */
         const bool is_name = !ss_contains(text, " ");
         ss_text_repeat(out, " ", width - ss_add_fitted(out, shape->style, text, width, is_name));
@@ -125,6 +125,18 @@ static void add_headings(ss_text *out, const layout *shape) {
     ss_text_put(out, "\n");
 }
 
+static void add_paragraphs(ss_text *out, layout *shape, uint32_t row) {
+    for (size_t i = 0; i < shape->table->schema->column_count; i++) {
+        const ss_cell cell = ss_table_cell(shape->table, row, i);
+        if (shape->table->visibility[i] != SS_BELOW || !cell.known) continue;
+        const char *heading = shape->table->headings[i];
+        char prefix[32];
+        snprintf(prefix, sizeof prefix, "    %s%s", heading, *heading ? ": " : "");
+        cell_text(shape, cell, i);
+        ss_add_paragraph(out, shape->style, SS_PLAIN, prefix, ss_text_string(&shape->cell));
+    }
+}
+
 static void add_row(ss_text *out, layout *shape, uint32_t row) {
     for (size_t i = 0; i < shape->table->schema->column_count; i++) {
         if (!shape->widths[i]) continue;
@@ -138,12 +150,14 @@ static void add_row(ss_text *out, layout *shape, uint32_t row) {
     }
     trim_spaces(out);
     ss_text_put(out, "\n");
+    add_paragraphs(out, shape, row);
 }
 
 static void add_remainder(ss_text *out, const layout *shape) {
     const uint32_t hidden_rows = shape->table->count + shape->table->omitted - shape->rows;
     ss_text text = {0};
-    if (hidden_rows) ss_text_format(&text, "%s (--top 0 shows all)", ss_plural_phrase(hidden_rows, "more row").text);
+    if (hidden_rows && !shape->table->is_excerpt)
+        ss_text_format(&text, "%s (--top 0 shows all)", ss_plural_phrase(hidden_rows, "more row").text);
     if (shape->dropped && !shape->table->title) {
         ss_text_format(&text, "%s%s in a wider terminal or a pipe", text.size ? "; " : "",
                        ss_plural_phrase((int64_t)shape->dropped, "more column").text);
@@ -156,12 +170,12 @@ static void add_table(FILE *file, ss_text *out, const ss_table *table, ss_style 
     layout shape = {.table = table, .style = style, .rows = table->count};
     if (table->usual_rows && table->usual_rows < table->count) shape.rows = table->usual_rows;
     for (size_t i = 0; i < table->schema->column_count; i++) {
-        if (table->visibility[i] != SS_HIDDEN) shape.widths[i] = natural_width(&shape, i);
+        if (table->visibility[i] <= SS_IF_ROOM) shape.widths[i] = natural_width(&shape, i);
     }
     if (style.width) fit(&shape);
-    if (table->title) ss_add_paragraph(out, style, SS_BOLD, "", table->title);
     add_headings(out, &shape);
     for (uint32_t row = 0; row < shape.rows; row++) {
+        if (table->amount && ss_table_cell(table, row, ss_table_column(table, table->amount)).integer == 0) continue;
         add_row(out, &shape, row);
         ss_flush(file, out);
     }
@@ -174,11 +188,17 @@ bool ss_render_text(FILE *file, const ss_result *result, const ss_table *only, s
     if (result->caption && !only) ss_add_paragraph(&out, style, SS_DIM, "", result->caption);
     if (result->headline && !only) ss_add_paragraph(&out, style, SS_BOLD, "", result->headline);
     bool begun = out.size > 0;
-    for (size_t i = 0; i < result->table_count; i++) {
-        const ss_table *table = &result->tables[i];
-        if (table->count == 0 || (only ? table != only : table->quiet)) continue;
+    for (size_t turn = 0; turn < 2 * result->table_count; turn++) {
+        const bool leads = turn < result->table_count;
+        const ss_table *table = &result->tables[leads ? turn : turn - result->table_count];
+        if (table->leads != leads || table->count == 0 || (only ? table != only : table->quiet)) continue;
         if (begun) ss_text_put(&out, "\n");
-        add_table(file, &out, table, style);
+        if (table->title) ss_add_paragraph(&out, style, SS_BOLD, "", table->title);
+        if (table->chart.rows && !only) {
+            ss_add_chart(&out, style, table);
+        } else {
+            add_table(file, &out, table, style);
+        }
         begun = true;
     }
     for (uint32_t i = 0; i < result->notes.count; i++) {

@@ -40,6 +40,12 @@ const char *ss_result_take(ss_result *result, ss_text *text) {
     return copy;
 }
 
+void ss_names_add(ss_text *names, const char *name) {
+    if (names->size) ss_text_put(names, SS_NAME_SEPARATOR);
+    for (; *name; name++)
+        ss_text_add(names, *name == *SS_NAME_SEPARATOR ? ss_bytes_of("\xef\xbf\xbd") : (ss_bytes){name, 1});
+}
+
 void ss_result_note(ss_result *result, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

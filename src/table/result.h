@@ -18,7 +18,8 @@ typedef struct {
     SS_VECTOR(ss_note) notes;
     const char *caption, *headline; /* Printed above the tables in text. Either may be NULL. */
     ss_arena arena;
-    bool failed; /* Memory ran out while a text or a note was added. */
+    bool check_failed; /* One that the query asked for. */
+    bool failed;       /* Memory ran out while a text or a note was added. */
 } ss_result;
 
 /* The table stays where it is for the life of the result. */
@@ -30,6 +31,9 @@ bool ss_result_find_table(ss_result *result, const char *name, ss_table **table,
 const char *ss_result_format(ss_result *result, const char *format, ...) SS_PRINTF(2, 3);
 /* Frees `text`. Returns NULL if it was empty. */
 const char *ss_result_take(ss_result *result, ss_text *text);
+
+/* Adds a name to the text of an SS_TYPE_NAMES cell. */
+void ss_names_add(ss_text *names, const char *name);
 
 void ss_result_note(ss_result *result, const char *format, ...) SS_PRINTF(2, 3);
 void ss_result_free(ss_result *result);

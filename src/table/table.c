@@ -26,7 +26,7 @@ ss_cell ss_table_cell(const ss_table *table, uint32_t row, size_t column) {
     const ss_column *declared = &table->schema->columns[column];
     const void *at = (const char *)ss_table_row(table, row) + declared->offset;
     ss_cell cell = {.known = true};
-    if (declared->type == SS_TYPE_TEXT) {
+    if (ss_type_is_text(declared->type)) {
         cell.text = *(const char *const *)at;
         cell.known = cell.text != NULL;
     } else if (declared->type == SS_TYPE_FLAG) {
@@ -47,6 +47,8 @@ static size_t find_column(const ss_schema *schema, const char *name) {
     return column;
 }
 
+size_t ss_table_column(const ss_table *table, const char *name) { return find_column(table->schema, name); }
+
 void ss_table_show(ss_table *table, const char *name, ss_visibility visibility, const char *heading) {
     const size_t column = find_column(table->schema, name);
     if (column == table->schema->column_count) return;
@@ -61,7 +63,7 @@ typedef struct {
 
 static int compare_cells(ss_column_type type, ss_cell a, ss_cell b) {
     if (!a.known || !b.known) return b.known - a.known;
-    if (type == SS_TYPE_TEXT) return strcmp(a.text, b.text);
+    if (ss_type_is_text(type)) return strcmp(a.text, b.text);
     const int rising = ss_type_is_real(type) ? (a.real > b.real) - (a.real < b.real)
                                              : (a.integer > b.integer) - (a.integer < b.integer);
     return type == SS_TYPE_ID || type == SS_TYPE_INSTANT ? rising : -rising;
@@ -97,6 +99,11 @@ bool ss_table_sort(ss_table *table, const char *column_name, ss_error *err) {
     }
     free(order);
     return sorted != NULL;
+}
+
+bool ss_table_order(ss_table *table, const char *column_name) {
+    ss_error no_such_column;
+    return ss_table_sort(table, column_name, &no_such_column);
 }
 
 void ss_table_keep_top(ss_table *table, int64_t count) {

@@ -9,6 +9,8 @@
 typedef enum {
     /* const char *, NULL if unknown */
     SS_TYPE_TEXT,
+    /* const char *, with SS_NAME_SEPARATOR between names; NULL for none. An array in JSON. */
+    SS_TYPE_NAMES,
     /* bool */
     SS_TYPE_FLAG,
     /* int64_t, SS_UNKNOWN if unknown */
@@ -26,8 +28,10 @@ typedef enum {
     SS_TYPE_BYTE_RATE,
 } ss_column_type;
 
-/* How a column fares in text. JSON and CSV always have them all. */
-typedef enum { SS_SHOWN, SS_IF_ROOM, SS_HIDDEN } ss_visibility;
+#define SS_NAME_SEPARATOR "\x1f"
+
+/* How a column fares in text; SS_BELOW is a paragraph under its row. JSON and CSV always have them all. */
+typedef enum { SS_SHOWN, SS_IF_ROOM, SS_HIDDEN, SS_BELOW } ss_visibility;
 
 typedef struct {
     const char *name;
@@ -53,6 +57,13 @@ typedef struct {
     .name = (table_name), .columns = (column_array), .column_count = SS_COUNT(column_array), \
     .row_size = sizeof(row_type)
 
+/* In text, the first `rows` are drawn as a chart in place of the table. */
+typedef struct {
+    uint32_t rows;
+    size_t bytes_column;
+    int64_t span_ns;
+} ss_chart;
+
 typedef struct {
     const ss_schema *schema;
     const char *name;
@@ -65,7 +76,11 @@ typedef struct {
     ss_visibility visibility[SS_MOST_COLUMNS];
     const char *headings[SS_MOST_COLUMNS];
     uint32_t usual_rows; /* How many to show unless told; 0 for all. */
-    bool quiet;          /* Shown only if asked for by name. */
+    ss_chart chart;
+    const char *amount; /* Rows in which this column is 0 are left out. May be NULL. */
+    bool is_excerpt;    /* Its title says so, and it does not count the rows that it leaves out. */
+    bool leads;         /* Shown before the others. */
+    bool quiet;         /* Shown only if asked for by name. */
 } ss_table;
 
 typedef struct {
@@ -80,12 +95,21 @@ void ss_table_init(ss_table *table, const ss_schema *schema);
 bool ss_table_add(ss_table *table, const void *row);
 const void *ss_table_row(const ss_table *table, uint32_t row);
 ss_cell ss_table_cell(const ss_table *table, uint32_t row, size_t column);
+/* The number of columns if there is none. */
+size_t ss_table_column(const ss_table *table, const char *name);
+static inline bool ss_table_has_column(const ss_table *table, const char *name) {
+    return ss_table_column(table, name) < table->schema->column_count;
+}
+
 /* Changes how the column called `name` appears in text. A NULL `heading` keeps the usual one. */
 void ss_table_show(ss_table *table, const char *name, ss_visibility visibility, const char *heading);
 /* Stable. Amounts sort largest first; texts, ids and instants in rising order; unknowns last. */
 bool ss_table_sort(ss_table *table, const char *column_name, ss_error *err);
+/* The same for a column that is known to exist. */
+bool ss_table_order(ss_table *table, const char *column_name);
 void ss_table_keep_top(ss_table *table, int64_t count);
 
+static inline bool ss_type_is_text(ss_column_type type) { return type <= SS_TYPE_NAMES; }
 static inline bool ss_type_is_real(ss_column_type type) { return type >= SS_TYPE_SHARE; }
 
 /* `part` ÷ `whole`, unknown if there is no whole. */

@@ -1,10 +1,11 @@
-#include "views/report.h"
-
-#include "analyze/concurrency.h"
+/* The one-screen answer. */
+#include "analyze/device_use.h"
 #include "analyze/lists.h"
+#include "analyze/memory.h"
 #include "analyze/ops.h"
-#include "analyze/timing.h"
+#include "analyze/usage.h"
 #include "base/units.h"
+#include "views/pages.h"
 
 typedef struct {
     const char *kind, *headline;
@@ -29,7 +30,7 @@ static const ss_column columns[] = {
 };
 static const ss_schema schema = {SS_SCHEMA("summary", summary_row, columns), .single = true};
 
-enum { HOTSPOTS_KEPT = 10, HOTSPOTS_SHOWN = 5 };
+enum { HOTSPOTS_KEPT = 10, HOTSPOTS_SHOWN = 4, ALLOCATORS_SHOWN = 2 };
 /* Past these, op times alone would mislead, so the report says so. */
 static const double notable_share_outside = 0.3;
 static const double notable_slowdown = 2;
@@ -39,8 +40,7 @@ typedef struct {
     const ss_selection *selection;
     ss_result *result;
     uint32_t kind;
-    ss_timing timing;
-    ss_concurrency concurrency;
+    ss_usage usage;
     ss_op_total *totals;
     const ss_ops_row *top_type, *top_line; /* NULL where there is none. */
 } report;
@@ -71,6 +71,12 @@ static const char *write_caption(const report *state) {
 
 static void write_hotspot(ss_text *text, const report *state) {
     const ss_ops_row *top = state->top_line ? state->top_line : state->top_type;
+    const ss_part part = ss_leading_part(&state->usage);
+    if (part != SS_PART_COMPUTE && part != SS_PART_CALL) {
+        ss_text_put(text, "; ");
+        ss_write_part(text, &state->usage, part);
+        return;
+    }
     if (!top) return;
     const bool waits = top->wait_ns > top->total_ns / 2;
     ss_text_format(text, "; %s of op time goes to ", ss_share_phrase(top->share).text);
@@ -91,14 +97,11 @@ static void write_period(ss_text *text, const ss_spread *period, const ss_spread
                        ss_duration_phrase(period->median).text, ss_duration_phrase(period->mean).text);
     } else {
         ss_text_format(text, "A step takes %s", ss_duration_phrase(period->median).text);
-        if (outside >= notable_share_outside)
-            ss_text_format(text, ", %s of it outside the call, in Python or other calls",
-                           ss_share_phrase(outside).text);
     }
 }
 
 static const char *write_headline(const report *state) {
-    const ss_timing *timing = &state->timing;
+    const ss_timing *timing = &state->usage.timing;
     const ss_spread *wall = timing->untraced_wall.count ? &timing->untraced_wall : &timing->traced_wall;
     ss_text text = {0};
     if (timing->period.count && !timing->period_includes_tracing) {
@@ -123,6 +126,7 @@ static ss_table *add_hotspots(const report *state, ss_grouping by, const char *t
     if (!table) return NULL;
     table->title = title;
     table->usual_rows = HOTSPOTS_SHOWN;
+    table->is_excerpt = true;
     for (size_t i = 0; i < SS_COUNT(left_to_ops); i++) ss_table_show(table, left_to_ops[i], SS_HIDDEN, NULL);
     return table;
 }
@@ -136,9 +140,13 @@ static const ss_ops_row *leading_line(const ss_table *lines) {
 }
 
 static bool add_tables(report *state, ss_table **types, ss_table **lines) {
-    if (!ss_tabulate_timing(&state->timing, state->result)) return false;
-    *lines = add_hotspots(state, SS_BY_LINE, "Hotspots by source line, gradients included");
-    *types = add_hotspots(state, SS_BY_TYPE, "Hotspots by op type");
+    ss_table *breakdown = ss_tabulate_timing(&state->usage.timing, state->result)
+                              ? ss_tabulate_breakdown(&state->usage, state->result)
+                              : NULL;
+    if (!breakdown) return false;
+    breakdown->amount = "time_ns";
+    *lines = add_hotspots(state, SS_BY_LINE, "Slowest source lines, gradients included");
+    *types = add_hotspots(state, SS_BY_TYPE, "Slowest op types");
     if (!*lines || !*types) return false;
     (*lines)->name = "lines";
     ss_table_show(*lines, "flops_per_second", SS_HIDDEN, NULL);
@@ -149,7 +157,38 @@ static bool add_tables(report *state, ss_table **types, ss_table **lines) {
         ss_table_show(*types, "shapes", SS_IF_ROOM, NULL);
     }
     state->top_type = (*types)->count ? ss_table_row(*types, 0) : NULL;
-    return ss_tabulate_concurrency(&state->concurrency, state->result);
+    ss_table *concurrency =
+        ss_tabulate_concurrency(state->selection->profile, &state->usage.occupancy, false, state->result);
+    if (concurrency) concurrency->quiet = true;
+    return concurrency != NULL;
+}
+
+/* After a bad end, what counts is the last step that there is. */
+static bool add_memory(report *state) {
+    ss_result *result = state->result;
+    ss_selection last = *state->selection;
+    const bool ended_badly = ss_note_bad_end(last.profile, state->kind, result);
+    if (ended_badly && last.step_count > 0) {
+        last.steps.items += last.step_count - 1;
+        last.steps.count = last.step_count = 1;
+    }
+    ss_memory memory;
+    ss_table *allocators =
+        ss_measure_memory(&last, &state->usage.machine, 0, &memory) ? ss_tabulate_allocators(&memory, result) : NULL;
+    ss_table *holders = allocators && ended_badly
+                            ? ss_tabulate_holders(&memory, (ss_grouping_options){.by = SS_BY_NAME}, result)
+                            : NULL;
+    ss_memory_free(&memory);
+    if (!allocators || (ended_badly && !holders)) return false;
+    allocators->title = ended_badly ? "Memory in the last traced step" : NULL;
+    allocators->usual_rows = ALLOCATORS_SHOWN;
+    ss_table_show(allocators, "allocated_bytes", SS_HIDDEN, NULL);
+    ss_table_keep_top(allocators, HOTSPOTS_KEPT);
+    if (holders) {
+        holders->usual_rows = HOTSPOTS_SHOWN;
+        ss_table_keep_top(holders, HOTSPOTS_KEPT);
+    }
+    return true;
 }
 
 static void add_notes(const report *state) {
@@ -157,7 +196,7 @@ static void add_notes(const report *state) {
     ss_result *result = state->result;
     if (state->selection->steps.count == 0) return;
     const ss_kind *kind = &profile->kinds.items[state->kind];
-    if (ss_tracing_slowdown(&state->timing) >= notable_slowdown) {
+    if (ss_tracing_slowdown(&state->usage.timing) >= notable_slowdown) {
         ss_result_note(result,
                        "Tracing costs time for each op, so small ops look heavier here than they are untraced.");
     }
@@ -171,8 +210,6 @@ static void add_notes(const report *state) {
     }
     ss_note_op_times(state->selection, state->totals, result);
     ss_note_lines(state->selection, state->totals, result);
-    if (kind->call_count == 0)
-        ss_result_note(result, "Time between steps and untraced time are unknown; `stepscope record` measures them.");
     if (kind->parameters == SS_UNKNOWN) {
         ss_result_note(result, "The number of parameters is unknown. Pass the model's graph with the trace.");
     } else if (kind->parameters_used < kind->parameters) {
@@ -197,13 +234,13 @@ static bool summarise(const report *state, ss_table *table) {
         .flops =
             state->selection->step_count && all.any_counted ? ss_per_step(state->selection, all.flops) : SS_UNKNOWN,
         .calls = kind && kind->call_count ? kind->call_count : SS_UNKNOWN,
-        .span_ns = state->timing.span.median,
-        .period_ns = state->timing.period.median,
-        .untraced_wall_ns = state->timing.untraced_wall.median,
-        .traced_wall_ns = state->timing.traced_wall.median,
+        .span_ns = state->usage.timing.span.median,
+        .period_ns = state->usage.timing.period.median,
+        .untraced_wall_ns = state->usage.timing.untraced_wall.median,
+        .traced_wall_ns = state->usage.timing.traced_wall.median,
         .parameters = kind ? kind->parameters : SS_UNKNOWN,
-        .mean_concurrency = state->concurrency.mean,
-        .max_concurrency = state->concurrency.highest,
+        .mean_concurrency = state->usage.occupancy.concurrency.mean,
+        .max_concurrency = state->usage.occupancy.concurrency.highest,
     };
     table->quiet = true;
     return ss_table_add(table, &row);
@@ -238,15 +275,15 @@ bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_res
     ss_table *summary = ss_result_add_table(result, &schema);
     ss_table *types = NULL;
     ss_table *lines = NULL;
-    bool ok = state.totals && ss_measure_timing(selection, state.kind, &state.timing) &&
-              ss_measure_concurrency(selection, &state.concurrency) && add_tables(&state, &types, &lines);
+    bool ok = state.totals && ss_measure_usage(selection, &state.usage) && add_tables(&state, &types, &lines) &&
+              add_memory(&state);
     if (ok) {
         result->caption = write_caption(&state);
         result->headline = write_headline(&state);
         add_notes(&state);
         /* Sorted before they are cut, so that the top ten are the top ten by the chosen column. */
         ok = summarise(&state, summary) &&
-             (!query->sort || query->table ||
+             (!query->sort || query->table || !ss_table_has_column(types, query->sort) ||
               (ss_table_sort(types, query->sort, err) && ss_table_sort(lines, query->sort, err)));
         if (!query->has_top) {
             ss_table_keep_top(types, HOTSPOTS_KEPT);
@@ -254,6 +291,6 @@ bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_res
         }
     }
     free(state.totals);
-    free(state.concurrency.ns_at_level.items);
+    ss_usage_free(&state.usage);
     return ok;
 }

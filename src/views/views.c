@@ -4,7 +4,7 @@
 #include "analyze/ops.h"
 #include "analyze/static_costs.h"
 #include "base/units.h"
-#include "views/report.h"
+#include "views/pages.h"
 
 typedef struct {
     int64_t steps, executions, total_ns, flops;
@@ -88,9 +88,9 @@ static bool view_transfers(const ss_selection *selection, const ss_query *query,
 
 static const ss_view views[] = {
     {.name = "report",
-     .summary = "Step time, hotspots and concurrency, on one screen",
-     .description = "Shows how long a step takes and how much that varies, the op types and source lines that take the "
-                    "time, and how many ops run at once. With no input, it shows the built-in example.",
+     .summary = "Step time, where it goes, hotspots and peak memory, on one screen",
+     .description = "Shows how long a step takes and how much that varies, its parts, the op types and source lines "
+                    "that take the time, and the peak of memory. With no input, it shows the built-in example.",
      .examples = "stepscope report my-recording\nstepscope report --kind evaluate my-recording\n"
                  "stepscope report graph.pb step_1.run_metadata.pb tfprof_log\n",
      .uses = SS_USES_STEPS | SS_USES_DEVICE | SS_USES_BATCH_SIZE,
@@ -109,6 +109,38 @@ static const ss_view views[] = {
      .coverage = SS_AGGREGATE,
      .main_table = "ops",
      .run = view_ops},
+    {.name = "usage",
+     .summary = "Where a whole iteration goes, and how busy the CPU and GPUs are",
+     .description =
+         "Splits an iteration into Python, overhead, input, compute, transfers and idle time. Shows each device's "
+         "utilisation, concurrency and idle gaps, the slow lines of Python, the tf.data stages, and the busy threads.",
+     .examples = "stepscope usage my-recording\nstepscope usage --table python --top 20 my-recording\nstepscope usage "
+                 "--device '.*GPU:0' timeline.json\n",
+     .uses = SS_USES_STEPS | SS_USES_DEVICE,
+     .coverage = SS_AGGREGATE,
+     .main_table = "devices",
+     .run = ss_view_usage},
+    {.name = "memory",
+     .summary = "The true peak, what is live then, and the room that is left",
+     .description =
+         "Follows each allocator through the steps, and lists what was live at its peak, by node unless told. Keeps "
+         "weights, optimizer state, activations and temporaries apart, and estimates the largest batch that fits.",
+     .examples = "stepscope memory my-recording\nstepscope memory --by line my-recording\nstepscope memory --limit 16G "
+                 "run_metadata.pb\n",
+     .uses = SS_USES_STEPS | SS_USES_DEVICE | SS_USES_GROUPING | SS_USES_LIMIT,
+     .coverage = SS_AGGREGATE,
+     .main_table = "at_peak",
+     .run = ss_view_memory},
+    {.name = "leaks",
+     .summary = "A graph, an op or a process that grows from step to step",
+     .description = "Looks for growth that goes on after warm-up and does not level off, and gives its rate, its "
+                    "source line and the time until memory runs out. Record at least 100 steps.",
+     .examples =
+         "stepscope leaks my-recording\nstepscope record -o run -- python train.py && stepscope leaks --fail run\n",
+     .uses = SS_USES_KIND | SS_USES_LIMIT | SS_USES_FAIL,
+     .coverage = SS_LIST,
+     .main_table = "leaks",
+     .run = ss_view_leaks},
     {.name = "kernels",
      .summary = "GPU kernels, with the ops that launched them",
      .description = "Sums the time of each kernel, for each op and stream. A kernel counts once, however many rows of "
@@ -192,6 +224,11 @@ bool ss_add_profile_notes(const ss_profile *profile, ss_result *result) {
 static bool sort_and_cut(const ss_view *view, const ss_query *query, ss_result *result, ss_error *err) {
     ss_table *table;
     if (!ss_result_find_table(result, query->table ? query->table : view->main_table, &table, err)) return false;
+    for (size_t i = 0;
+         query->sort && !query->table && !ss_table_has_column(table, query->sort) && i < result->table_count; i++) {
+        if (!result->tables[i].schema->single && ss_table_has_column(&result->tables[i], query->sort))
+            table = &result->tables[i];
+    }
     if (query->sort && !ss_table_sort(table, query->sort, err)) return false;
     for (size_t i = 0; query->has_top && i < result->table_count; i++) {
         ss_table *cut = &result->tables[i];

@@ -9,13 +9,23 @@ typedef struct {
     ss_grouping_options grouping;
     const char *table; /* The table that `sort` applies to, instead of the view's main one. */
     const char *sort;
-    int64_t batch_size; /* For a model with no trace; 0 for none. */
-    bool has_top;
+    int64_t batch_size;  /* For a model with no trace; 0 for none. */
+    int64_t limit_bytes; /* 0 for what the input says. */
+    bool has_grouping, has_top, fail;
     int64_t top; /* 0 for all rows. */
 } ss_query;
 
 /* The parts of a query that a view uses. */
-enum { SS_USES_STEPS = 1, SS_USES_DEVICE = 2, SS_USES_GROUPING = 4, SS_USES_BATCH_SIZE = 8 };
+enum {
+    SS_USES_STEPS = 1,
+    SS_USES_DEVICE = 2,
+    SS_USES_GROUPING = 4,
+    SS_USES_BATCH_SIZE = 8,
+    SS_USES_LIMIT = 16,
+    SS_USES_FAIL = 32,
+    SS_USES_KIND = 64,
+    SS_USES_END = 128
+};
 
 typedef struct {
     const char *name, *summary, *description, *examples;

@@ -1,0 +1,9 @@
+/* Who is behind growth that has been found. Each fills in the leak's culprits and frame. */
+#pragma once
+
+#include "analyze/leaks.h"
+
+/* The line that made most of the nodes after the first `old_nodes`. */
+bool ss_blame_new_nodes(const ss_profile *profile, uint32_t log, int64_t old_nodes, ss_leak *leak);
+/* Ops that store things for good, or else one that leaves as much unfreed as the process gains. */
+bool ss_suspect_ops(const ss_profile *profile, const ss_indices *steps, ss_leak *leak);

@@ -1,0 +1,204 @@
+#include "analyze/occupancy.h"
+
+#include "base/sort.h"
+#include "model/device.h"
+
+/* An edge's value packs its device, its work, and whether it starts or ends. A step's span is the work NONE. */
+enum { WORK_SHIFT = 1, DEVICE_SHIFT = 8 };
+
+typedef struct {
+    int64_t since_ns, idle_since_ns;
+    int64_t running, copying, launching;
+} device_state;
+
+typedef struct {
+    const ss_selection *selection;
+    ss_occupancy *out;
+    ss_keyed_vector edges;
+    int64_t *thread_busy_until; /* By track. */
+    device_state *devices;
+    int64_t levels[SS_WORK_COUNT];
+    int64_t now_ns;
+} sweep;
+
+ss_work ss_work_of_execution(const ss_profile *profile, const ss_execution *execution) {
+    const ss_op *op = &profile->ops.items[execution->op];
+    const ss_device *device = &profile->devices.items[op->device];
+    if (op->waits_for == SS_WAITS_FOR_INPUT) return SS_WORK_INPUT_WAIT;
+    if (op->waits_for) return op->waits_for == SS_WAITS_FOR_REMOTE ? SS_WORK_REMOTE_WAIT : SS_WORK_NONE;
+    if (device->kind == SS_GPU) return SS_WORK_LAUNCH;
+    if (device->task || !ss_is(ss_bytes_at(profile, device->name), SS_HOST_DEVICE)) return SS_WORK_COMPUTE;
+    const ss_string thread = execution->thread == SS_NONE ? 0 : profile->tracks.items[execution->thread].name;
+    return ss_starts_with(ss_bytes_at(profile, thread), "tf_data") ? SS_WORK_PIPELINE : SS_WORK_UNPLACED;
+}
+
+ss_work ss_work_of_activity(const ss_activity *activity) {
+    if (activity->role == SS_ACTIVITY_KERNEL) return SS_WORK_COMPUTE;
+    return activity->role == SS_ACTIVITY_COPY || activity->role == SS_ACTIVITY_TRANSFER ? SS_WORK_COPY : SS_WORK_NONE;
+}
+
+static bool is_running(ss_work work) { return work >= SS_WORK_COMPUTE && work <= SS_WORK_PIPELINE; }
+
+static bool add_interval(sweep *state, int64_t start_ns, int64_t end_ns, uint32_t device, ss_work work) {
+    const int64_t value = (int64_t)device << DEVICE_SHIFT | work << WORK_SHIFT;
+    return end_ns <= start_ns ||
+           (SS_PUSH(state->edges, (ss_keyed){start_ns, value | 1}) && SS_PUSH(state->edges, (ss_keyed){end_ns, value}));
+}
+
+static bool add_execution(sweep *state, const ss_step *step, const ss_execution *execution) {
+    const ss_profile *profile = state->selection->profile;
+    const uint32_t device = profile->ops.items[execution->op].device;
+    const ss_work work = ss_work_of_execution(profile, execution);
+    ss_device_use *use = &state->out->devices[device];
+    use->is_used = true;
+    use->lacks_kernels |= step->lacks_kernels && work == SS_WORK_LAUNCH;
+    if (execution->queued_ns != SS_NONE) use->queued_ns = ss_add(ss_max(use->queued_ns, 0), execution->queued_ns);
+    state->out->executions++;
+    /* A thread runs one thing at a time, however its events nest. */
+    const int64_t end_ns = execution->start_ns + execution->duration_ns;
+    int64_t start_ns = execution->start_ns;
+    if (execution->thread != SS_NONE && work != SS_WORK_NONE && work <= SS_WORK_LAUNCH) {
+        start_ns = ss_max(start_ns, state->thread_busy_until[execution->thread]);
+        state->thread_busy_until[execution->thread] = ss_max(start_ns, end_ns);
+    }
+    return work == SS_WORK_NONE || add_interval(state, start_ns, end_ns, device, work);
+}
+
+static bool add_step(sweep *state, const ss_step *step) {
+    const ss_profile *profile = state->selection->profile;
+    memset(state->thread_busy_until, 0, profile->tracks.count * sizeof *state->thread_busy_until);
+    if (!add_interval(state, step->start_ns, step->start_ns + step->span_ns, 0, SS_WORK_NONE)) return false;
+    SS_EACH(i, step->executions) {
+        if (ss_selects_execution(state->selection, i) && !add_execution(state, step, &profile->executions.items[i]))
+            return false;
+    }
+    SS_EACH(i, step->activities) {
+        const ss_activity *activity = &profile->activities.items[i];
+        const ss_work work = ss_work_of_activity(activity);
+        const uint32_t device = work == SS_WORK_NONE ? SS_NONE : ss_device_of_activity(profile, activity);
+        if (device == SS_NONE || !state->selection->devices[device]) continue;
+        state->out->devices[device].is_used = true;
+        if (!add_interval(state, activity->start_ns, activity->start_ns + activity->duration_ns, device, work))
+            return false;
+    }
+    return true;
+}
+
+static bool add_time(ss_concurrency *concurrency, int64_t level, int64_t ns) {
+    if (ns == 0 || level <= 0) return true;
+    while (concurrency->ns_at_level.count <= level) {
+        if (!SS_PUSH(concurrency->ns_at_level, 0)) return false;
+    }
+    concurrency->ns_at_level.items[level] += ns;
+    concurrency->busy_ns += ns;
+    return true;
+}
+
+/* A moment goes to the first of these that is going on. Waiting for input explains what else is waited for. */
+static bool advance(sweep *state, int64_t time_ns) {
+    const int64_t *levels = state->levels;
+    const int64_t ns = time_ns - state->now_ns;
+    ss_occupancy *out = state->out;
+    state->now_ns = time_ns;
+    if (levels[SS_WORK_NONE] <= 0) return true;
+    int64_t *part = levels[SS_WORK_COMPUTE] + levels[SS_WORK_LAUNCH]     ? &out->compute_ns
+                    : levels[SS_WORK_INPUT_WAIT]                         ? &out->input_ns
+                    : levels[SS_WORK_UNPLACED]                           ? &out->compute_ns
+                    : levels[SS_WORK_COPY] + levels[SS_WORK_REMOTE_WAIT] ? &out->transfer_ns
+                                                                         : &out->idle_ns;
+    *part += ns;
+    out->span_ns += ns;
+    return add_time(
+        &out->concurrency,
+        levels[SS_WORK_COMPUTE] + levels[SS_WORK_UNPLACED] + levels[SS_WORK_PIPELINE] + levels[SS_WORK_LAUNCH], ns);
+}
+
+static void end_gap(sweep *state, uint32_t device) {
+    ss_gap *gaps = state->out->devices[device].gaps;
+    const int64_t start_ns = state->devices[device].idle_since_ns;
+    size_t place = SS_GAPS_KEPT - 1;
+    if (state->now_ns - start_ns <= gaps[place].duration_ns) return;
+    for (; place > 0 && gaps[place - 1].duration_ns < state->now_ns - start_ns; place--) gaps[place] = gaps[place - 1];
+    gaps[place] = (ss_gap){start_ns, state->now_ns - start_ns, device};
+}
+
+static bool change_device(sweep *state, uint32_t id, ss_work work, int64_t change) {
+    device_state *device = &state->devices[id];
+    ss_device_use *use = &state->out->devices[id];
+    const int64_t ns = state->now_ns - device->since_ns;
+    device->since_ns = state->now_ns;
+    if (!add_time(&use->concurrency, device->running, ns)) return false;
+    if (device->copying) use->copy_ns += ns;
+    if (device->copying && device->running) use->hidden_copy_ns += ns;
+    if (device->launching) use->launch_ns += ns;
+    if (work == SS_WORK_COPY) device->copying += change;
+    if (work == SS_WORK_LAUNCH) device->launching += change;
+    if (!is_running(work)) return true;
+    if (device->running == 0 && state->levels[SS_WORK_NONE] > 0) end_gap(state, id);
+    device->running += change;
+    device->idle_since_ns = state->now_ns;
+    return true;
+}
+
+/* Time between steps is no gap. */
+static void cross_step_bound(sweep *state, bool starts) {
+    for (uint32_t id = 0; state->levels[SS_WORK_NONE] == !starts && id < state->out->device_count; id++) {
+        if (!starts && state->devices[id].running == 0) end_gap(state, id);
+        state->devices[id].idle_since_ns = state->now_ns;
+    }
+}
+
+static bool run_sweep(sweep *state) {
+    for (uint32_t i = 0; i < state->edges.count; i++) {
+        const ss_keyed edge = state->edges.items[i];
+        const ss_work work = (ss_work)((edge.value & ((1 << DEVICE_SHIFT) - 1)) >> WORK_SHIFT);
+        const int64_t change = edge.value & 1 ? 1 : -1;
+        if (!advance(state, edge.key)) return false;
+        if (work == SS_WORK_NONE) {
+            cross_step_bound(state, change > 0);
+        } else if (!change_device(state, (uint32_t)(edge.value >> DEVICE_SHIFT), work, change)) {
+            return false;
+        }
+        state->levels[work] += change;
+    }
+    return true;
+}
+
+static bool complete(ss_concurrency *concurrency, int64_t span_ns) {
+    ss_numbers *ns_at_level = &concurrency->ns_at_level;
+    if (span_ns > 0 && ns_at_level->count == 0 && !SS_PUSH(*ns_at_level, 0)) return false;
+    if (ns_at_level->count) ns_at_level->items[0] = ss_max(span_ns - concurrency->busy_ns, 0);
+    double weighted = 0;
+    for (uint32_t level = 0; level < ns_at_level->count; level++)
+        weighted += (double)level * (double)ns_at_level->items[level];
+    concurrency->mean = span_ns > 0 ? weighted / (double)span_ns : NAN;
+    concurrency->highest = span_ns > 0 ? (int64_t)ns_at_level->count - 1 : SS_UNKNOWN;
+    return true;
+}
+
+bool ss_measure_occupancy(const ss_selection *selection, ss_occupancy *occupancy) {
+    const ss_profile *profile = selection->profile;
+    *occupancy = (ss_occupancy){.devices = SS_NEW_ARRAY(ss_device_use, profile->devices.count)};
+    sweep state = {.selection = selection,
+                   .out = occupancy,
+                   .thread_busy_until = SS_NEW_ARRAY(int64_t, profile->tracks.count),
+                   .devices = SS_NEW_ARRAY(device_state, profile->devices.count)};
+    bool ok = occupancy->devices && state.thread_busy_until && state.devices;
+    for (; ok && occupancy->device_count < profile->devices.count; occupancy->device_count++)
+        occupancy->devices[occupancy->device_count].queued_ns = SS_UNKNOWN;
+    for (uint32_t i = 0; ok && i < selection->steps.count; i++) ok = add_step(&state, ss_selected_step(selection, i));
+    ok = ok && ss_sort_keyed(state.edges.items, state.edges.count) && run_sweep(&state) &&
+         complete(&occupancy->concurrency, occupancy->span_ns);
+    for (uint32_t i = 0; ok && i < occupancy->device_count; i++)
+        ok = complete(&occupancy->devices[i].concurrency, occupancy->span_ns);
+    free(state.edges.items);
+    free(state.thread_busy_until);
+    free(state.devices);
+    return ok;
+}
+
+void ss_occupancy_free(ss_occupancy *occupancy) {
+    for (uint32_t i = 0; i < occupancy->device_count; i++) free(occupancy->devices[i].concurrency.ns_at_level.items);
+    free(occupancy->concurrency.ns_at_level.items);
+    free(occupancy->devices);
+}

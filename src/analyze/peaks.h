@@ -1,0 +1,34 @@
+/* Each allocator's live bytes over a step, and who held them at the peak. */
+#pragma once
+
+#include "analyze/selection.h"
+#include "base/sort.h"
+
+typedef struct {
+    bool is_used, has_records;
+    int64_t peak_bytes; /* The highest of the selected steps. */
+    uint32_t step;      /* Where that was, or else the last step that used the allocator. */
+    int64_t time_ns;
+    int64_t allocated_bytes;           /* In all the selected steps. */
+    int64_t in_use_bytes, limit_bytes; /* Its own figures, or SS_UNKNOWN. */
+} ss_peak;
+
+/* What one op held of one allocator at its peak. */
+typedef struct {
+    uint32_t op;
+    ss_outputs outputs; /* Of its last execution before then. */
+    int64_t output_bytes, temporary_bytes;
+} ss_holder;
+
+typedef SS_VECTOR(ss_holder) ss_holders;
+
+/* One for each allocator of the profile, or NULL. The caller frees it. */
+ss_peak *ss_find_peaks(const ss_selection *selection);
+/* The allocator with the highest peak, on `device` unless that is SS_NONE. SS_NONE if there is none. */
+uint32_t ss_leading_allocator(const ss_profile *profile, const ss_peak *peaks, uint32_t device);
+/* The caller frees the items of these, also on failure. */
+bool ss_find_holders(const ss_profile *profile, uint32_t allocator, const ss_peak *peak, ss_holders *holders);
+/* The step's allocations and frees, as times and indices, in time order. */
+bool ss_order_allocations(const ss_profile *profile, const ss_step *step, ss_keyed_vector *order);
+/* The time after kernels in which large tensors were freed, in all the selected steps. SS_UNKNOWN on failure. */
+int64_t ss_time_freeing(const ss_selection *selection);
