@@ -20,6 +20,7 @@ LEAST_SPEED_UP = {"ops": 50, "timeline": 25}
 SPARE_MEMORY_MB = 32
 LEAST_JSON_MB_PER_SECOND, MOST_JSON_MB = 200, 400
 XPLANE_STEPS = 400
+PLANTED, MOST_PART_ERROR = [("python", "python", 20), ("spin", "python", 3), ("input", "input", 20)], 0.1
 MOST_MICROSECONDS_PER_CALL, MOST_SHARE_OF_RUN = 30, 0.02
 
 Command = Sequence[Union[str, Path]]
@@ -55,11 +56,15 @@ def large_trace(name: str, options: argparse.Namespace) -> Path:
     return folder
 
 
+def inputs_of(folder: Path) -> List[Path]:
+    return [folder / "graph.pb", *sorted(folder.glob("step_*.run_metadata.pb"))]
+
+
 def time_ours(job: str, inputs: List[Path], runs: int) -> Usage:
     usages = []
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as scratch:
-            words = ["ops"] if job == "ops" else ["export", "--to", "chrome", "-o", scratch + "/timeline.json"]
+            words = [job] if job != "timeline" else ["export", "--to", "chrome", "-o", scratch + "/timeline.json"]
             usages.append(measure([STEPSCOPE, *words, *inputs]))
     return Usage(statistics.median(usage.seconds for usage in usages), max(usage.peak_mb for usage in usages))
 
@@ -72,7 +77,7 @@ def compare_readers(options: argparse.Namespace) -> None:
     print("trace  job       input MB  theirs s  ours s  ratio  theirs MB  ours MB  targets")
     for name in TRACES:
         folder = large_trace(name, options)
-        inputs = [folder / "graph.pb", *sorted(folder.glob("step_*.run_metadata.pb"))]
+        inputs = inputs_of(folder)
         input_mb = sum(path.stat().st_size for path in inputs) / 1e6
         for job, least in LEAST_SPEED_UP.items():
             measure([STEPSCOPE, "info", *inputs])  # Both tools then find the files in the page cache.
@@ -122,6 +127,34 @@ def time_other_formats(options: argparse.Namespace) -> None:
         )
 
 
+def compare_views(options: argparse.Namespace) -> None:
+    print("\ntrace  ops s  usage s  memory s  target")
+    for name in TRACES:
+        inputs = inputs_of(large_trace(name, options))
+        measure([STEPSCOPE, "info", *inputs])
+        ops, usage, memory = (time_ours(job, inputs, options.runs).seconds for job in ("ops", "usage", "memory"))
+        print(
+            f"{name:5}  {ops:5.2f}  {usage:7.2f}  {memory:8.2f}  {verdict(max(usage, memory) <= 2 * ops)}", flush=True
+        )
+
+
+def check_parts(options: argparse.Namespace) -> None:
+    print("\nplanted in  planted ms  found ms  period ms   error  target")
+    for place, part, planted_ms in PLANTED:
+        with tempfile.TemporaryDirectory() as folder:
+            output_of(
+                [STEPSCOPE, "record", "-o", folder, "--", options.python, ROOT / "tests/programs/slow.py", place, "200"]
+            )
+            usage = output_of([STEPSCOPE, "usage", "--json", folder])
+        found_ms = next(row["time_ns"] for row in usage["breakdown"] if row["part"] == part) / 1e6
+        period_ms = usage["summary"]["iteration_ns"] / 1e6
+        error = abs(found_ms - planted_ms) / period_ms
+        print(
+            f"{place:10}  {planted_ms:10.1f}  {found_ms:8.1f}  {period_ms:9.1f}  {error:6.1%}  {verdict(error <= MOST_PART_ERROR)}",
+            flush=True,
+        )
+
+
 def recorded(options: argparse.Namespace, *arguments: str) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         return output_of(
@@ -133,18 +166,26 @@ def measure_overhead(options: argparse.Namespace) -> None:
     print("\ncall            plain µs  added µs  target")
     for name, (plain, added) in recorded(options, "calls").items():
         print(f"{name:14}  {plain:8.1f}  {added:8.1f}  {verdict(added <= MOST_MICROSECONDS_PER_CALL)}", flush=True)
-    print("\none minute of   step ms    calls  traces  added s   share  target")
+    print("\none minute of   step ms    calls  traces  tracing s  sampling s  calls s   share  target")
     for model in ("mlp", "lstm", "keras"):
         run = recorded(options, "minute", model)
-        share = run["added_seconds"] / run["seconds"]
+        added = [run[part + "_seconds"] for part in ("tracing", "sampling", "calls")]
+        share = sum(added) / run["seconds"]
         print(
             f"{model:14}  {run['step_seconds'] * 1e3:7.2f}  {run['calls']:7}  {run['traces']:6}  "
-            f"{run['added_seconds']:7.2f}  {share:6.2%}  {verdict(share <= MOST_SHARE_OF_RUN)}",
+            f"{added[0]:9.2f}  {added[1]:10.2f}  {added[2]:7.2f}  "
+            f"{share:6.2%}  {verdict(share <= MOST_SHARE_OF_RUN)}",
             flush=True,
         )
 
 
-PARTS = {"readers": compare_readers, "formats": time_other_formats, "overhead": measure_overhead}
+PARTS = {
+    "readers": compare_readers,
+    "formats": time_other_formats,
+    "views": compare_views,
+    "parts": check_parts,
+    "overhead": measure_overhead,
+}
 
 
 def main() -> None:
@@ -156,7 +197,7 @@ def main() -> None:
     parser.add_argument("--tf2-python", required=True, help="a Python with TensorFlow 2")
     parser.add_argument("--only", choices=list(PARTS))
     options = parser.parse_args()
-    if options.only != "overhead" and not INCUMBENT.is_dir():
+    if options.only not in ("parts", "overhead") and not INCUMBENT.is_dir():
         sys.exit(f"The comparison needs make_large.py and incumbent.py in {INCUMBENT}.")
     for name, part in PARTS.items():
         if options.only in (None, name):

@@ -27,13 +27,21 @@ def set_recording(on: bool) -> None:
 def time_batches() -> List[float]:
     """A median cannot see the rare call that writes a batch, so those writes are timed apart."""
     recorder = sys.modules["stepscope_recorder.recorder"].Recorder
-    write, seconds = recorder.write_quiet_calls, []
+    write, seconds = recorder.end_quiet_calls, []
 
-    def write_and_time(self: Any) -> None:
-        seconds.append(timed(lambda: write(self)))
+    def write_and_time(self: Any, ended: float) -> None:
+        seconds.append(timed(lambda: write(self, ended)))
 
-    recorder.write_quiet_calls = write_and_time
+    recorder.end_quiet_calls = write_and_time
     return seconds
+
+
+def sampler_seconds() -> float:
+    """The CPU time of the recorder's own thread. All of it is counted, though much runs beside the program."""
+    [thread] = [
+        thread for thread, frame in sys._current_frames().items() if "stepscope_recorder" in frame.f_code.co_filename
+    ]
+    return time.clock_gettime(time.pthread_getcpuclockid(thread))
 
 
 def timed(step: Step) -> float:
@@ -102,7 +110,7 @@ def calls() -> Dict[str, List[float]]:
 
 
 def minute(model: str) -> Dict[str, float]:
-    """Adds up what the traced steps took beyond the median, saving included, and the cost of each untraced call."""
+    """Adds up what the traced steps took beyond the median, saving included, the sampling, and the calls."""
     step = lstm() if model == "lstm" else keras(128, 784, 256) if model == "keras" else perceptron(128, 784, 256)
     trace_class = sys.modules["stepscope_recorder.tracing"].Trace
     start_trace = trace_class.__init__
@@ -119,6 +127,7 @@ def minute(model: str) -> Dict[str, float]:
         times.append(timed(step))
     seconds = time.perf_counter() - start
     trace_class.__init__ = start_trace
+    sampling = sampler_seconds()
 
     usual = statistics.median(times)
     tracing = sum(max(times[index] - usual, 0) for index in traced)
@@ -128,7 +137,9 @@ def minute(model: str) -> Dict[str, float]:
         "step_seconds": usual,
         "calls": len(times),
         "traces": len(traced),
-        "added_seconds": tracing + per_call * len(times),
+        "tracing_seconds": tracing,
+        "sampling_seconds": sampling,
+        "calls_seconds": per_call * len(times),
     }
 
 

@@ -131,7 +131,7 @@ def test_the_period_comes_from_untraced_calls():
     calls = view("calls", "--kind", "train", FIXTURES / "recording-v1")["calls"]
     clean = sorted(b["start_ns"] - a["start_ns"] for a, b in zip(calls, calls[1:]) if not a["traced"] and not a["cold"])
     summary = view("report", FIXTURES / "recording-v1")["summary"]
-    assert summary["period_ns"] == pytest.approx((clean[2] + clean[3]) / 2, rel=0.05)  # They are on different clocks.
+    assert summary["untraced_wall_ns"] < summary["period_ns"] < (clean[2] + clean[3]) / 2  # Less the recorder's time.
     assert summary["untraced_wall_ns"] == sorted(call["wall_ns"] for call in calls[1:] if not call["traced"])[3]
 
 

@@ -27,7 +27,7 @@ def test_ctrl_c_still_gives_the_report(tf, tmp_path):
         assert process.stdout.readline().startswith("loss")
         os.killpg(process.pid, signal.SIGINT)
         errors = process.communicate()[1]
-    assert errors.count("KeyboardInterrupt") == 1 and "Hotspots" in errors
+    assert errors.count("KeyboardInterrupt") == 1 and "Slowest op types" in errors
     assert kinds("--strict", tmp_path)["train"]["calls"] == 20
 
 

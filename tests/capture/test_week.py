@@ -30,7 +30,7 @@ def test_a_short_run_gets_ten_traces(tmp_path):
 @pytest.mark.parametrize(("options", "trace_bytes"), [([], 30000), ([], 5000000), (["--every", "1"], 300000)])
 def test_traces_span_the_week_within_the_cap(tmp_path, options, trace_bytes):
     indices = traced_indices(recording(tmp_path, *options), WEEK_OF_CALLS, trace_bytes)
-    assert len(indices) * trace_bytes <= 0.75 * 500e6
+    assert len(indices) * trace_bytes <= 0.7 * 500e6
     assert indices[-1] > WEEK_OF_CALLS / 10
 
 

@@ -6,7 +6,20 @@ import sys
 import pytest
 from support.cli import ROOT, STEPSCOPE, environment, execute, run, view
 
-COMMANDS = ["record", "report", "ops", "kernels", "transfers", "steps", "calls", "info", "export"]
+COMMANDS = [
+    "record",
+    "report",
+    "ops",
+    "usage",
+    "memory",
+    "leaks",
+    "kernels",
+    "transfers",
+    "steps",
+    "calls",
+    "info",
+    "export",
+]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +75,7 @@ def test_help_has_examples_and_the_manual_has_every_option(command):
 
 @pytest.mark.parametrize("command", COMMANDS[1:-1])
 def test_the_manual_has_every_column(command):
-    manual = (ROOT / "docs/commands.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     tables = {name: rows for name, rows in view(command, "--example").items() if name != "notes"}
     columns = [
         key for rows in tables.values() for row in (rows[:1] if isinstance(rows, list) else [rows]) for key in row

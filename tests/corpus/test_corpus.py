@@ -34,6 +34,24 @@ def test_steps_and_ops_equal_the_truth(corpus, sample):
         assert view("report", *inputs)["summary"]["parameters"] == whole["trainable_parameters"]
 
 
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_peaks_equal_the_truth(corpus, sample):
+    whole, steps = truth(corpus, sample)
+    for number, step in enumerate(steps):
+        memory = view("memory", "--step", number, corpus / "tf114" / sample)
+        assert {
+            (row["device"], row["allocator"]): (row["peak_bytes"], row["allocated_bytes"])
+            for row in memory["allocators"]
+        } == {
+            (device, name): (facts["peak_bytes"], facts["allocated_bytes"])
+            for device, found in step["devices"].items()
+            for name, facts in found["allocators"].items()
+        }
+        assert sum(column(memory["at_peak"], "size_bytes")) == sum(column(memory["allocators"], "peak_bytes"))
+        weights = sum(row["size_bytes"] for row in memory["categories"] if row["category"] == "weights")
+        assert weights == pytest.approx(4 * whole["trainable_parameters"], rel=0.01)
+
+
 def test_mlp_flops(corpus):
     found = ops("--step", "1", corpus / "tf114/mlp")
     assert found["MatMul"]["flops"] == 52690944

@@ -38,7 +38,9 @@ def test_every_file_and_folder_opens(corpus, tmp_path):
     for path in paths:
         assert any(column(view("info", "--strict", path)["inputs"], "format")), path
         assert view("report", path)["summary"]["headline"], path
-        run("ops", path)
+        for command in ("ops", "memory", "leaks"):
+            run(command, path)
+        assert sum(column(view("usage", path)["breakdown"], "share")) in (0, pytest.approx(1)), path
         run("export", "--to", "chrome", "-o", tmp_path / "out.json", path)
 
 
@@ -51,6 +53,17 @@ def test_kernel_counts_and_times(corpus):
         expected = amounts(section, "top_op_types_us (kernels)")
         # Picoseconds are rounded to nanoseconds, kernel by kernel.
         assert {name: ours[name] for name in expected} == pytest.approx(expected, abs=0.0005 * count), path
+
+
+def test_gpus_are_busy_for_the_union_of_their_kernels(corpus):
+    for path, count, section in gpu_files(corpus):
+        devices = view("usage", "--all", path)["devices"]
+        ours = {
+            row["device"][-5:].upper(): row["busy_ns"] / 1000
+            for row in devices
+            if row["kind"] == "gpu" and row["busy_ns"]
+        }
+        assert ours == pytest.approx(amounts(section, "gpu_busy_us"), abs=0.001 * count), path
 
 
 def test_gpu_time_and_copies_are_the_same_in_both_formats(corpus):

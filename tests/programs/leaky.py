@@ -1,8 +1,10 @@
 """Trains for 100 steps with one sort of leak, of 256 KiB or 3 nodes a step, or with its repaired twin."""
 
+import functools
 import sys
 
 from common import np, started_session, tf
+from tensorflow.python.ops import lookup_ops
 
 FLOATS = 65536
 sort, fixed = sys.argv[1], sys.argv[2:] == ["--fixed"]
@@ -21,9 +23,7 @@ elif sort == "variable":
 elif sort == "handles":
     extra = [tf.get_session_handle(block, name="keep")]
 elif sort == "table":
-    table = tf.contrib_table = __import__("tensorflow.python.ops.lookup_ops", fromlist=["x"]).MutableHashTable(
-        tf.int64, tf.float32, [0.0] * 1024
-    )
+    table = lookup_ops.MutableHashTable(tf.int64, tf.float32, [0.0] * 1024)
     keys = tf.random.uniform([64], 0, 64 if fixed else 2**60, tf.int64)
     extra = [table.insert(keys, tf.reshape(block, [64, 1024]), name="remember")]
 elif sort == "fetched":
@@ -43,4 +43,6 @@ for _ in range(100):
         kept.append(results[0])
     elif sort == "python" and not fixed:
         kept.append(np.ones(FLOATS, np.float32))
+    elif sort == "objects" and not fixed:
+        kept.append(functools.reduce(lambda chain, _: (chain,), range(4096), ()))
 print("done")

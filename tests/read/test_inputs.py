@@ -130,7 +130,11 @@ def test_a_copied_recording_counts_once(tmp_path):
 
 def test_a_cut_journal_keeps_its_whole_records(tmp_path):
     [journal] = shutil.copytree(RECORDING, tmp_path / "copy").glob("*/calls.stepscope")
-    journal.write_bytes(journal.read_bytes()[:-1])
+    data, at, call_ends = journal.read_bytes(), 24, []
+    while at < len(data):
+        is_call, at = data[at] == 4, at + 9 + int.from_bytes(data[at + 1 : at + 5], "little")
+        call_ends += [at] * is_call
+    journal.write_bytes(data[: call_ends[-1] - 1])
     assert "the last record is cut off" in run("calls", tmp_path).stderr
     assert len(view("calls", tmp_path)["calls"]) == 10
 

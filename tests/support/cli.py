@@ -80,10 +80,15 @@ def arrows(events):
 
 def assert_export_reads_back(path, scratch):
     run("export", "--to", "chrome", "-o", scratch / "export.json", path)
-    for question in ("report", "ops --all --by name", "ops --by line", "kernels", "transfers", "steps", "calls"):
+    questions = "report,ops --all --by name,ops --by line,kernels,transfers,steps,calls,usage,memory,leaks"
+    for question in questions.split(","):
         original, copy = (view(*question.split(), source) for source in (path, scratch / "export.json"))
         for tables in (original, copy):
             del tables["notes"]
+            # The graph is not exported, and the pipeline's lines come from it.
+            tables["pipeline"] = [row["own_per_step_ns"] for row in tables.get("pipeline", []) if row["elements"]]
+            for row in tables.get("breakdown", []):
+                row["line"] = row["part"] != "input" and row["line"]
             for row in tables.get("steps", []):
                 del row["path"]
         assert copy == original, (path, question)

@@ -27,7 +27,7 @@ def shape(dims):
     return repeated(2, [field(1, size) for size in dims])
 
 
-def op(name, kind, start, duration, inputs=(), outputs=(), allocations=()):
+def op(name, kind, start, duration, inputs=(), outputs=(), allocations=(), persistent=0):
     """An executor's record. `outputs` is a list of shapes, or a dict of them by slot."""
     name = name.encode() if isinstance(name, str) else name
     slots = outputs.items() if isinstance(outputs, dict) else enumerate(outputs)
@@ -40,6 +40,7 @@ def op(name, kind, start, duration, inputs=(), outputs=(), allocations=()):
             field(6, field(1, "cpu") + repeated(6, records)) if records else b"",
             repeated(7, [field(1, slot) + field(3, field(2, shape(dims))) for slot, dims in slots]),
             field(8, name + f" = {kind}({', '.join(inputs)})".encode()) if kind else b"",
+            field(12, field(3, persistent)) if persistent else b"",
             field(13, EPOCH + start),
             field(16, duration),
         ]
