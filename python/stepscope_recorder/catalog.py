@@ -177,7 +177,8 @@ class Catalog:
                 wire.number(5, job.auxiliary),
                 wire.blob(6, session._config.SerializeToString() if session._config else b""),
             ]
-            number = self._store.add_kind(b"".join(fields), stacks.stack_of(caller))
+            made_at = getattr(session, "_stepscope_stack", [])
+            number = self._store.add_kind(b"".join(fields), stacks.stack_of(caller), made_at)
             if number == 0:
                 return None
             self.kinds[identity] = Kind(number, job.name, self._schedule.begin(job.auxiliary))

@@ -65,11 +65,14 @@ class SavedGraph:
     def snapshot(self, graph: Any, frames: stacks.FrameTable) -> Tuple[List[bytes], bytes]:
         """The events and the journal record that describe the graph as it is now."""
         frame_of_stack: Dict[Tuple[stacks.Place, ...], bytes] = {}
+        blocks: Dict[int, stacks.Place] = getattr(graph, "_stepscope_blocks", {})
         for op in graph.get_operations()[len(self._encoded_nodes) :]:
             stack = stack_of_op(op)
             if stack not in frame_of_stack:
                 frame_of_stack[stack] = wire.number(2, frames.add(stack))
-            self._encoded_nodes.append(wire.blob(2, wire.text(1, op.name) + frame_of_stack[stack]))
+            block = blocks.get(len(self._encoded_nodes))
+            control = wire.number(3, frames.add([block])) if block else b""
+            self._encoded_nodes.append(wire.blob(2, wire.text(1, op.name) + frame_of_stack[stack] + control))
         trainable = [wire.text(3, variable.name.partition(":")[0]) for variable in trainable_variables(graph)]
         nodes = journal.record(journal.NODES, b"".join([wire.number(1, self.number), *self._encoded_nodes, *trainable]))
         events = [] if self._writer else [_event(0, wire.text(3, "brain.Event:2"))]

@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any, Callable, Dict, Optional
 
-from . import catalog, graphs, guard, manifest, tracing
+from . import catalog, graphs, guard, manifest, stacks, tracing
 
 _SEEDED_FUNCTION_NOTE = (
     "Keras calls were timed but not traced: a tf.function or Defun in the graph draws seeded random numbers, and "
@@ -152,6 +152,27 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
         return watch.time_quietly(kind, self._session, original_call, (self, *args), kwargs)
 
 
+def _patch_places(session_class: Any) -> None:
+    """Notes two lines that no op's stack has: where a session is made, and each `with tf.control_dependencies`."""
+    graph_class = sys.modules["tensorflow.python.framework.ops"].Graph
+    original_init, original_block = session_class.__init__, graph_class.control_dependencies
+
+    @_patch(session_class, "__init__")
+    def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
+        self._stepscope_stack = stacks.stack_of(_getframe(1))
+        original_init(self, *args, **kwargs)
+
+    @_patch(graph_class, "control_dependencies")
+    def control_dependencies(self: Any, control_inputs: Any) -> Any:
+        caller: Any = _getframe(1)
+        if caller.f_code.co_name == "control_dependencies":
+            caller = caller.f_back
+        if caller is not None and not stacks.is_framework(caller.f_code.co_filename):
+            place = (caller.f_code.co_filename, caller.f_lineno, caller.f_code.co_name)
+            self.__dict__.setdefault("_stepscope_blocks", {})[self._version] = place
+        return original_block(self, control_inputs)
+
+
 def _patch_profiler_start(watch: guard.Guard) -> None:
     """The program's own profiler, as Keras's TensorBoard callback starts it, must not find ours running."""
     try:
@@ -191,6 +212,7 @@ def install(session_module: Any, recording: manifest.Manifest) -> None:
     _patch_run(session_module.BaseSession, watch)
     _patch_make_callable(session_module.BaseSession, watch)
     _patch_fixed_callable(session_module.BaseSession._Callable, watch)
+    _patch_places(session_module.BaseSession)
     _patch_profiler_start(watch)
     _patch_exit(watch)
     guard.hide_from_tracebacks()

@@ -107,10 +107,11 @@ class Store:
         self._journal.append(records)
         return True
 
-    def add_kind(self, fields: bytes, call_stack: List[stacks.Place]) -> int:
+    def add_kind(self, fields: bytes, call_stack: List[stacks.Place], session_stack: List[stacks.Place]) -> int:
         """Returns the kind's number, or 0 if there is no room for it. Hold `lock`."""
         self._recording.set_flag(manifest.SAW_CALL)
-        kind = journal.record(journal.KIND, fields + wire.number(4, self._frames.add(call_stack)))
+        fields += wire.number(4, self._frames.add(call_stack)) + wire.number(7, self._frames.add(session_stack))
+        kind = journal.record(journal.KIND, fields)
         if not self._add_small(self._frames.unwritten() + kind):
             return 0
         self._frames.mark_written()

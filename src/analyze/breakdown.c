@@ -105,6 +105,7 @@ static bool split_period(const ss_selection *selection, uint32_t kind, traced_st
         for (ss_part part = SS_PART_CALL_OVERHEAD; part <= SS_PART_IDLE; part++)
             breakdown->ns[part] += parts.ns[part] * frequency;
         breakdown->lead_ns += parts.lead_ns * frequency;
+        if (i == kind) breakdown->own_span_ns = wall_ns - parts.ns[SS_PART_CALL_OVERHEAD];
     }
     return true;
 }
@@ -120,6 +121,7 @@ bool ss_break_down(const ss_selection *selection, uint32_t kind, const ss_occupa
     *breakdown = (ss_breakdown){.ns[SS_PART_CALL] = NAN};
     traced_step own = {0};
     if (occupancy->span_ns > 0 && !describe_steps(selection, occupancy, &own)) return false;
+    breakdown->own_span_ns = breakdown->traced_span_ns = own.span_ns;
     breakdown->extent = periods->count          ? SS_OF_PERIOD
                         : own.span_ns <= 0      ? SS_OF_NOTHING
                         : isnan(own.outside_ns) ? SS_OF_SPAN

@@ -23,6 +23,8 @@ typedef struct {
     double ns[SS_PART_COUNT]; /* For one iteration; NAN if not known. */
     double total_ns;
     double lead_ns;        /* Of the overhead, what comes before the first op. */
+    double own_span_ns;    /* Of the total, what is within the ops of the kind itself, */
+    double traced_span_ns; /* and what that took when traced. */
     double other_calls_ns; /* Of the total, what is in calls of other kinds. */
 } ss_breakdown;
 

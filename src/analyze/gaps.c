@@ -67,9 +67,10 @@ static void search_step(const ss_profile *profile, const ss_step *step, inquiry 
         const ss_activity *work = &profile->activities.items[i];
         if (work->start_ns > end_ns) break;
         if (ss_work_of_activity(work) == SS_WORK_NONE) continue;
-        const ss_op *op = work->op == SS_NONE ? NULL : &profile->ops.items[work->op];
+        const bool has_op = work->op != SS_NONE;
         weigh(found, ss_work_of_activity(work), ss_device_of_activity(profile, work),
-              (ss_keyed){work->start_ns, work->duration_ns}, op ? op->name : work->name, op ? op->frame : SS_NONE);
+              (ss_keyed){work->start_ns, work->duration_ns}, has_op ? profile->ops.items[work->op].name : work->name,
+              has_op ? profile->ops.items[work->op].frame : SS_NONE);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "analyze/lists.h"
 #include "base/units.h"
 #include "model/device.h"
+#include "model/op.h"
 
 typedef struct {
     const char *name, *op, *type, *device, *stream, *direction;
@@ -42,23 +43,13 @@ enum { USUAL_ROWS = 25 };
 
 typedef enum { KERNELS, TRANSFERS, DIRECTIONS } listing;
 
-/* A transfer's label reads "[1024B] [9.9Mb/s] edge_10_NODE from DEVICE to DEVICE". */
-static ss_bytes what_was_copied(const ss_profile *profile, const ss_activity *copy) {
-    ss_bytes name = ss_bytes_at(profile, copy->role == SS_ACTIVITY_COPY ? copy->name : copy->label);
-    if (ss_contains(name, "] ")) name = ss_after(name, ss_find_last(name, "] ") + 2);
-    name = ss_head(name, ss_find(name, copy->role == SS_ACTIVITY_COPY ? ":" : " from "));
-    if (ss_starts_with(name, "edge_"))
-        name = ss_after(name, strlen("edge_") + ss_leading_digits(ss_after(name, strlen("edge_"))).size + 1);
-    return ss_is(name, "unknown") ? SS_NO_BYTES : name;
-}
-
 static work_row describe(const ss_profile *profile, const ss_activity *work, listing which, ss_result *result) {
     const uint32_t device = ss_device_of_activity(profile, work);
     work_row row = {.direction = ss_direction_text(work->direction), .size_bytes = SS_UNKNOWN};
     if (which != DIRECTIONS && device != SS_NONE) row.device = ss_text_at(profile, profile->devices.items[device].name);
     if (which == TRANSFERS) {
         ss_text name = {0};
-        ss_text_add(&name, what_was_copied(profile, work));
+        ss_text_add(&name, ss_copied_tensor(profile, work));
         row.name = ss_result_take(result, &name);
     } else if (which == KERNELS) {
         row.name = ss_text_or_null(profile, work->label);
@@ -72,7 +63,8 @@ static work_row describe(const ss_profile *profile, const ss_activity *work, lis
 static ss_key key_of(const ss_profile *profile, const ss_activity *work, listing which) {
     if (which == KERNELS) return SS_KEY(work->op, work->label, work->track);
     if (which == DIRECTIONS) return SS_KEY(work->direction, 0, 0);
-    return ss_wide_key(ss_hash(what_was_copied(profile, work)) + work->direction, ss_device_of_activity(profile, work));
+    return ss_wide_key(ss_hash(ss_copied_tensor(profile, work)) + work->direction,
+                       ss_device_of_activity(profile, work));
 }
 
 static work_row *row_at(ss_table *table, uint32_t index) { return (work_row *)(void *)table->rows + index; }

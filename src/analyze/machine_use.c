@@ -63,18 +63,22 @@ double ss_process_number(const ss_profile *profile, uint32_t process, const char
 }
 
 ss_machine_use ss_measure_machine(const ss_profile *profile, uint32_t kind, const ss_periods *periods) {
-    ss_machine_use use = {NAN, NAN, NAN, NAN, SS_UNKNOWN, SS_UNKNOWN};
+    ss_machine_use use = {NAN, NAN, NAN, NAN, NAN, SS_UNKNOWN, SS_UNKNOWN};
     for (uint32_t process = 0; kind != SS_NONE && process < profile->processes.count; process++) {
         if (profile->processes.items[process].run != profile->kinds.items[kind].run) continue;
         const ss_period extent = ss_periods_extent(periods, process);
         series meters[SS_METER_RESIDENT_BYTES] = {0};
+        series main_thread = {0};
         for (uint32_t i = 0; i < profile->gauges.count; i++) {
             const ss_gauge *gauge = &profile->gauges.items[i];
             if (gauge->process != process) continue;
             if (gauge->meter == SS_METER_RESIDENT_BYTES) use.resident_bytes = ss_max(use.resident_bytes, gauge->value);
+            if (ss_is(ss_bytes_at(profile, gauge->subject), "main") && is_within(extent, gauge))
+                extend(&main_thread, gauge);
             if (gauge->meter < SS_COUNT(meters) && is_within(extent, gauge)) extend(&meters[gauge->meter], gauge);
         }
         accumulate(&use.cores_used, rate_of(&meters[SS_METER_CPU_NS]));
+        accumulate(&use.main_cores, rate_of(&main_thread));
         use.system_ns = fmax(use.system_ns, rate_of(&meters[SS_METER_SYSTEM_NS]) * periods->period_ns);
         use.page_faults = fmax(use.page_faults, rate_of(&meters[SS_METER_PAGE_FAULTS]) * periods->period_ns);
         use.cores_available = fmax(use.cores_available, ss_process_number(profile, process, "usable_cores"));

@@ -7,6 +7,7 @@
 /* NAN or SS_UNKNOWN where nothing was recorded. With several processes, rates are summed and sizes are the largest. */
 typedef struct {
     double cores_used, cores_available;
+    double main_cores;                   /* Of those used, the main thread's. */
     double system_ns, page_faults;       /* For one period. */
     int64_t resident_bytes, limit_bytes; /* The first is the highest of the whole run. */
 } ss_machine_use;

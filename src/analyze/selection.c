@@ -202,7 +202,8 @@ bool ss_select(ss_selection *selection, const ss_profile *profile, const ss_filt
 
 bool ss_select_kind(ss_selection *selection, const ss_profile *profile, uint32_t kind) {
     *selection = (ss_selection){.profile = profile, .kind = kind, .filters_kind = true, .to_ns = INT64_MAX};
-    return select_devices(selection, NULL, NULL) && collect_steps(selection, &(ss_filter){0}, false);
+    return select_devices(selection, NULL, NULL) && collect_steps(selection, &(ss_filter){0}, false) &&
+           (selection->steps.count > 0 || collect_steps(selection, &(ss_filter){0}, true));
 }
 
 void ss_selection_free(ss_selection *selection) {

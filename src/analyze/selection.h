@@ -28,7 +28,7 @@ typedef struct {
 /* Adds notes on what was left out. Free the selection even on failure. */
 bool ss_select(ss_selection *selection, const ss_profile *profile, const ss_filter *filter, ss_coverage coverage,
                ss_result *result, ss_error *err);
-/* The warm steps of one kind, on every device. Free the selection even on failure. */
+/* The warm steps of one kind, or else its cold ones, on every device. Free the selection even on failure. */
 bool ss_select_kind(ss_selection *selection, const ss_profile *profile, uint32_t kind);
 void ss_selection_free(ss_selection *selection);
 

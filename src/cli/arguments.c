@@ -90,6 +90,36 @@ static bool set_pattern(const ss_option *option, const char *value, void *field,
     return valid && set_text(option, value, field, err);
 }
 
+static bool read_real(const char *text, double *value) {
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && (!*end || strcmp(end, "%") == 0) && isfinite(*value) && *value >= 0;
+}
+
+static bool add_edit(const ss_option *option, const char *value, void *field, ss_error *err) {
+    ss_query *query = field;
+    ss_edit edit = {
+        .pattern = ss_bytes_of(value), .factor = INFINITY, .drops_controls = strstr(option->name, "control")};
+    if (strchr(option->value, '=')) {
+        edit.pattern = ss_head(edit.pattern, ss_find_last(edit.pattern, "="));
+        if (!value[edit.pattern.size] || !read_real(value + edit.pattern.size + 1, &edit.factor) ||
+            edit.factor < 0.001 || strchr(value + edit.pattern.size, '%'))
+            return ss_fail(err, SS_BAD_USAGE, "%s takes a pattern and a factor above 0, as in MatMul=2, not '%s'",
+                           option->name, value);
+    }
+    if (query->edit_count == SS_MOST_EDITS)
+        return ss_fail(err, SS_BAD_USAGE, "more than %d changes; join their patterns with |", SS_MOST_EDITS);
+    query->edits[query->edit_count++] = edit;
+    return true;
+}
+
+static bool set_fail_over(const ss_option *option, const char *value, void *field, ss_error *err) {
+    ss_query *query = field;
+    query->fail = true;
+    return read_real(value, &query->fail_over_percent) ||
+           ss_fail(err, SS_BAD_USAGE, "%s takes a percentage such as 10, not '%s'", option->name, value);
+}
+
 static bool set_format(const ss_option *option, const char *value, void *field, ss_error *err) {
     return ss_export_check_format(value, err) && set_text(option, value, field, err);
 }
@@ -121,6 +151,17 @@ static const ss_option options[] = {
     {"--limit", NULL, "SIZE", SS_USES_LIMIT, "The memory that there is, if not what the input says", set_bytes,
      FIELD(query.limit_bytes)},
     {"--fail", NULL, NULL, SS_USES_FAIL, "Exit with status 1 if there is a leak", set_flag, FIELD(query.fail)},
+    {"--speed-up", NULL, "PATTERN=FACTOR", SS_USES_EDITS, "Make these ops so many times as fast", add_edit,
+     FIELD(query)},
+    {"--remove", NULL, "PATTERN", SS_USES_EDITS, "Make these ops take no time", add_edit, FIELD(query)},
+    {"--drop-control-deps", NULL, "PATTERN", SS_USES_EDITS, "Drop the control edges into and out of these ops",
+     add_edit, FIELD(query)},
+    {"--threads", NULL, "INTER_OP", SS_USES_EDITS, "Use this many inter-op threads", set_positive,
+     FIELD(query.threads)},
+    {"--prefetch", NULL, NULL, SS_USES_EDITS, "Make the input while the step before runs", set_flag,
+     FIELD(query.prefetch)},
+    {"--fail-over", NULL, "PERCENT", SS_OPTIONS_DIFF, "Exit with status 1 if AFTER is surely slower by more than this",
+     set_fail_over, FIELD(query)},
     {"--kind", NULL, "NAME", SS_USES_STEPS | SS_USES_KIND, "Only this kind of call; `stepscope info` lists them",
      set_text, FIELD(query.filter.kind)},
     {"--step", NULL, "N|A:B", SS_USES_STEPS, "Only this step, or steps A to B inclusive", set_steps,

@@ -5,6 +5,7 @@
 #include "api/open.h"
 #include "cli/console.h"
 #include "export/exports.h"
+#include "views/diff.h"
 
 int ss_report_failure(const ss_error *err) {
     ss_print_error(ss_error_message(err));
@@ -93,6 +94,41 @@ static int run_export(const ss_command *command, const ss_arguments *arguments) 
     return ok ? SS_EXIT_OK : ss_report_failure(&err);
 }
 
+static int run_diff(const ss_command *command, const ss_arguments *arguments) {
+    ss_error err = {0};
+    if (arguments->inputs.count != 2) {
+        ss_fail(&err, SS_BAD_USAGE, "diff takes two inputs, each a file or a folder of runs: stepscope diff %s",
+                command->usage);
+        return ss_report_failure(&err);
+    }
+    ss_profile profiles[2] = {0};
+    ss_result result = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < 2; i++) {
+        ss_arguments side = *arguments;
+        side.inputs.items += i;
+        side.inputs.count = 1;
+        ok = open_inputs(&side, &profiles[i], &err);
+    }
+    ok = ok && ss_view_diff(&profiles[0], &profiles[1], &arguments->query, &result, &err) &&
+         print_result(&result, arguments, stdout, &err);
+    const int status = !ok ? ss_report_failure(&err) : result.check_failed ? SS_EXIT_CHECK_FAILED : SS_EXIT_OK;
+    ss_result_free(&result);
+    for (size_t i = 0; i < 2; i++) ss_profile_free(&profiles[i]);
+    return status;
+}
+
+static const ss_command diff_command = {
+    .name = "diff",
+    .usage = "[OPTIONS] BEFORE AFTER",
+    .summary = "What changed between two profiles, and whether it is real",
+    .description = "Compares step time, ops, lines and memory, with confidence intervals. Separate runs of the same "
+                   "code differ a lot, so give each side a folder of five recordings to tell a small change.",
+    .examples = "stepscope diff before after\nstepscope diff --fail-over 10 main-runs branch-runs\n",
+    .option_groups = SS_OPTIONS_DIFF | SS_OPTIONS_INPUT | SS_OPTIONS_TABLES | SS_USES_KIND | SS_USES_GROUPING,
+    .run = run_diff,
+};
+
 static const ss_command record_command = {
     .name = "record",
     .usage = "[OPTIONS] -- PROGRAM...",
@@ -121,11 +157,13 @@ static const ss_command export_command = {
 };
 
 bool ss_command_at(size_t index, ss_command *command) {
-    const ss_view *view = index ? ss_view_at(index - 1) : NULL;
-    if (!view) {
-        *command = index ? export_command : record_command;
-        return index == 0 || ss_view_at(index - 2) != NULL;
+    size_t views = 0;
+    while (ss_view_at(views)) views++;
+    if (index == 0 || index > views) {
+        *command = index == 0 ? record_command : index == views + 1 ? diff_command : export_command;
+        return index <= views + 2;
     }
+    const ss_view *view = ss_view_at(index - 1);
     *command = (ss_command){.name = view->name,
                             .usage = "[OPTIONS] INPUT...",
                             .summary = view->summary,

@@ -1,4 +1,4 @@
-/* The commands: record, export, and one for each view. */
+/* The commands: record, diff, export, and one for each view. */
 #pragma once
 
 #include <stdio.h>

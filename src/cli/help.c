@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "render/terminal.h"
 
-enum { PIPED_WIDTH = 100, COMMAND_WIDTH = 10, OPTION_WIDTH = 19 };
+enum { PIPED_WIDTH = 100, COMMAND_WIDTH = 10, OPTION_WIDTH = 27 };
 
 static ss_style help_style(FILE *file) {
     ss_style style = ss_style_of(file);

@@ -72,6 +72,9 @@ bool ss_describe_op(ss_profile *profile, const ss_description *from, ss_op *op) 
         const bool fused = op->type != node->type && ss_contains(ss_bytes_at(profile, op->type), "Fused");
         if (fused && !unfuse(profile, from->graph, id, op, &author_name)) return false;
     }
+    const uint32_t logged = ss_graph_find(profile, from->log, op->name);
+    if (logged != SS_NONE && profile->nodes.items[logged].control_frame)
+        op->control_frame = profile->nodes.items[logged].control_frame;
     if (op->frame == SS_NONE) op->frame = find_frame(profile, from, author_name);
     return true;
 }

@@ -164,8 +164,9 @@ static bool warn_of_misfits(joiner *state) {
 
 static void keep_user_frames(ss_profile *profile, const uint32_t *user_frames) {
     for (uint32_t i = 0; i < profile->kinds.count; i++) {
-        uint32_t *frame = &profile->kinds.items[i].frame;
-        if (*frame != SS_NONE) *frame = user_frames[*frame];
+        ss_kind *kind = &profile->kinds.items[i];
+        if (kind->frame != SS_NONE) kind->frame = user_frames[kind->frame];
+        if (kind->session_frame != SS_NONE) kind->session_frame = user_frames[kind->session_frame];
     }
     for (uint32_t i = 0; i < profile->processes.count; i++) {
         uint32_t *frame = &profile->processes.items[i].failure_frame;

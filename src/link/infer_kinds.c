@@ -93,6 +93,7 @@ static bool add_kind(grouping *state, job *added) {
     ss_profile *profile = state->profile;
     ss_kind kind = {.run = added->run,
                     .frame = SS_NONE,
+                    .session_frame = SS_NONE,
                     .parameters = SS_UNKNOWN,
                     .auxiliary = (added->saves || added->restores) && !added->update_names,
                     .is_marked = added->is_marked,

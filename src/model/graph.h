@@ -57,9 +57,10 @@ typedef struct {
     bool holds_floats; /* Of a variable or a constant. */
     ss_range inputs;   /* In `edges`. */
     ss_attributes attributes;
-    uint32_t frame;   /* The innermost frame of the stack that made it, or SS_NONE. */
-    bool trainable;   /* Meaningful only if its graph `knows_trainable`. */
-    bool in_function; /* From the function library, where names need not be unique. */
+    uint32_t frame;         /* The innermost frame of the stack that made it, or SS_NONE. */
+    uint32_t control_frame; /* That of the latest `with tf.control_dependencies` before it, plus 1; or 0. */
+    bool trainable;         /* Meaningful only if its graph `knows_trainable`. */
+    bool in_function;       /* From the function library, where names need not be unique. */
 } ss_node;
 
 typedef struct {

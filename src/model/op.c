@@ -140,3 +140,13 @@ bool ss_name_is_generated(ss_bytes name) {
     return ss_starts_with(name, "_") || ss_starts_with(name, "cluster_") || ss_contains_any(name, marks) ||
            ss_without_number(name, "_S").size < name.size;
 }
+
+/* A transfer's label reads "[1024B] [9.9Mb/s] edge_10_NODE from DEVICE to DEVICE". */
+ss_bytes ss_copied_tensor(const ss_profile *profile, const ss_activity *copy) {
+    ss_bytes name = ss_bytes_at(profile, copy->role == SS_ACTIVITY_COPY ? copy->name : copy->label);
+    if (ss_contains(name, "] ")) name = ss_after(name, ss_find_last(name, "] ") + 2);
+    name = ss_head(name, ss_find(name, copy->role == SS_ACTIVITY_COPY ? ":" : " from "));
+    if (ss_starts_with(name, "edge_"))
+        name = ss_after(name, strlen("edge_") + ss_leading_digits(ss_after(name, strlen("edge_"))).size + 1);
+    return ss_is(name, "unknown") ? SS_NO_BYTES : name;
+}

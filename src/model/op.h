@@ -32,3 +32,10 @@ bool ss_node_is_signature(const ss_profile *profile, const ss_node *node);
 ss_bytes ss_name_before_rewrite(ss_bytes name);
 /* Whether TensorFlow's runtime or optimizers made this name, so that no saved graph is expected to have it. */
 bool ss_name_is_generated(ss_bytes name);
+/* The node whose output a copy or a transfer carries. Empty if the trace does not say. */
+ss_bytes ss_copied_tensor(const ss_profile *profile, const ss_activity *copy);
+
+/* Where to look for the control edges into `op`. */
+static inline uint32_t ss_control_frame_of(const ss_op *op) {
+    return op->control_frame ? op->control_frame - 1 : op->frame;
+}

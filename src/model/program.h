@@ -29,9 +29,10 @@ typedef struct {
     ss_string name; /* Unique after linking. */
     ss_string fetches;
     uint32_t run;
-    uint32_t frame; /* The call site, or SS_NONE. */
-    bool auxiliary; /* It sets up, saves or fills a queue, which is never the program's main job. */
-    bool is_marked; /* The file itself says that these are steps, so even one is no one-off. */
+    uint32_t frame;         /* The call site, or SS_NONE. */
+    uint32_t session_frame; /* Where its session was made, or SS_NONE. */
+    bool auxiliary;         /* It sets up, saves or fills a queue, which is never the program's main job. */
+    bool is_marked;         /* The file itself says that these are steps, so even one is no one-off. */
     int64_t inter_op_threads, intra_op_threads; /* From the ConfigProto, where 0 lets TensorFlow choose. */
 
     int64_t call_count, step_count;

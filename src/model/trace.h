@@ -22,8 +22,9 @@ typedef struct {
     ss_range inputs; /* In `edges`. */
     ss_attributes attributes;
     ss_outputs latest_outputs;
-    uint32_t frame; /* The user's own line, or SS_NONE. */
-    bool described; /* A partition graph or the user's graph has filled in `attributes`. */
+    uint32_t frame;         /* The user's own line, or SS_NONE. */
+    uint32_t control_frame; /* The latest `with tf.control_dependencies` before it, plus 1; or 0. */
+    bool described;         /* A partition graph or the user's graph has filled in `attributes`. */
     ss_wait waits_for : 8;
     bool has_nested;  /* Some of its executions enclose others. */
     bool in_function; /* Its time lies within that of the op that called its function. */

@@ -38,6 +38,7 @@ enum {
     KIND_FRAME = SS_VARINT(4),
     KIND_AUXILIARY = SS_VARINT(5),
     KIND_CONFIG = SS_LENGTH(6),
+    KIND_SESSION_FRAME = SS_VARINT(7),
 };
 enum { CONFIG_INTRA_OP_THREADS = SS_VARINT(2), CONFIG_INTER_OP_THREADS = SS_VARINT(5) };
 enum {
@@ -59,7 +60,7 @@ enum {
     NODES_NODE = SS_LENGTH(2),
     NODES_TRAINABLE = SS_LENGTH(3)
 };
-enum { NODE_NAME = SS_LENGTH(1), NODE_FRAME = SS_VARINT(2) };
+enum { NODE_NAME = SS_LENGTH(1), NODE_FRAME = SS_VARINT(2), NODE_CONTROL_FRAME = SS_VARINT(3) };
 
 typedef struct {
     ss_reading *reading;
@@ -135,6 +136,7 @@ static bool read_kind(journal *in, ss_wire wire, ss_bytes message) {
     ss_kind kind = {
         .run = profile->processes.items[in->process].run,
         .frame = look_up(in, &in->frames, ss_wire_find(&wire, message, KIND_FRAME).number, SS_NONE),
+        .session_frame = look_up(in, &in->frames, ss_wire_find(&wire, message, KIND_SESSION_FRAME).number, SS_NONE),
         .parameters = SS_UNKNOWN,
         .auxiliary = ss_wire_find(&wire, message, KIND_AUXILIARY).number != 0,
         .inter_op_threads = (int32_t)ss_wire_find(&wire, config, CONFIG_INTER_OP_THREADS).number,
@@ -207,10 +209,14 @@ static bool read_nodes(journal *in, ss_wire wire, ss_bytes message) {
         !graph_folder(in, &wire, message, &SS_LAST(profile->graphs)->folder)) {
         return false;
     }
+    uint32_t control_frame = SS_NONE;
     for (ss_field field; ss_wire_next(&wire, &field);) {
         if (field.tag == NODES_NODE) {
+            control_frame =
+                look_up(in, &in->frames, ss_wire_find(&wire, field.bytes, NODE_CONTROL_FRAME).number, control_frame);
             ss_node node = {.frame =
                                 look_up(in, &in->frames, ss_wire_find(&wire, field.bytes, NODE_FRAME).number, SS_NONE)};
+            node.control_frame = control_frame + 1;
             if (!intern_field(in, &wire, field.bytes, NODE_NAME, &node.name) || !ss_graph_add_node(profile, node))
                 return false;
         } else if (field.tag == NODES_TRAINABLE) {

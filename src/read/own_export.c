@@ -57,7 +57,8 @@ static bool read_process(reader *state) {
 }
 
 static bool read_kind(reader *state) {
-    ss_kind kind = {.run = ss_own_find(state, SS_OWN_RUN, "run"),
+    ss_kind kind = {.session_frame = SS_NONE,
+                    .run = ss_own_find(state, SS_OWN_RUN, "run"),
                     .auxiliary = flag(state, "auxiliary"),
                     .is_marked = flag(state, "marked"),
                     .inter_op_threads = ss_own_number(state, "inter_op_threads"),

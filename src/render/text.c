@@ -51,11 +51,17 @@ static size_t bar_room(const layout *shape, size_t column) {
     return type_of(shape, column) == SS_TYPE_SHARE_BAR ? BAR_WIDTH + 1 : 0;
 }
 
+static bool is_left_out(const ss_table *table, uint32_t row) {
+    return table->amount &&
+           ss_table_cell(table, row, ss_table_column(table, table->amount)).integer < ss_max(table->least_amount, 1);
+}
+
 /* 0 if the column has nothing to show. */
 static size_t natural_width(layout *shape, size_t column) {
     size_t width = 0;
     bool any = false;
     for (uint32_t row = 0; row < shape->rows; row++) {
+        if (is_left_out(shape->table, row)) continue;
         const ss_cell cell = ss_table_cell(shape->table, row, column);
         const ss_bytes text = cell_text(shape, cell, column);
         const size_t own =
@@ -175,7 +181,7 @@ static void add_table(FILE *file, ss_text *out, const ss_table *table, ss_style 
     if (style.width) fit(&shape);
     add_headings(out, &shape);
     for (uint32_t row = 0; row < shape.rows; row++) {
-        if (table->amount && ss_table_cell(table, row, ss_table_column(table, table->amount)).integer == 0) continue;
+        if (is_left_out(table, row)) continue;
         add_row(out, &shape, row);
         ss_flush(file, out);
     }

@@ -106,6 +106,11 @@ bool ss_producers_enter(ss_producers *producers, const ss_step *step) {
     return true;
 }
 
+uint32_t ss_first_run_of(const ss_producers *producers, ss_string name) {
+    const uint32_t op = producers->op_by_name[name];
+    return op == SS_NONE ? SS_NONE : producers->by_op.items[runs_of(producers, op)->first];
+}
+
 bool ss_is_repeat(const ss_producers *producers, uint32_t execution) {
     return producers->turn.items[execution - producers->executions.first] > 0;
 }

@@ -26,6 +26,8 @@ bool ss_producers_open(ss_producers *producers, const ss_profile *profile);
 bool ss_producers_enter(ss_producers *producers, const ss_step *step);
 /* SS_NONE if the producer left no record, as for a fed tensor or the input of a Merge that was not taken. */
 uint32_t ss_producer_of(const ss_producers *producers, uint32_t execution, uint32_t input);
+/* The first execution in the step of the op with this name, or SS_NONE. */
+uint32_t ss_first_run_of(const ss_producers *producers, ss_string name);
 /* Whether the op of `execution` ran before in this step. */
 bool ss_is_repeat(const ss_producers *producers, uint32_t execution);
 /* How often the op of `execution` ran in this step. */

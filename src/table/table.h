@@ -77,10 +77,11 @@ typedef struct {
     const char *headings[SS_MOST_COLUMNS];
     uint32_t usual_rows; /* How many to show unless told; 0 for all. */
     ss_chart chart;
-    const char *amount; /* Rows in which this column is 0 are left out. May be NULL. */
-    bool is_excerpt;    /* Its title says so, and it does not count the rows that it leaves out. */
-    bool leads;         /* Shown before the others. */
-    bool quiet;         /* Shown only if asked for by name. */
+    const char *amount; /* Rows in which this column is 0, or below `least_amount`, are left out. May be NULL. */
+    int64_t least_amount;
+    bool is_excerpt; /* Its title says so, and it does not count the rows that it leaves out. */
+    bool leads;      /* Shown before the others. */
+    bool quiet;      /* Shown only if asked for by name. */
 } ss_table;
 
 typedef struct {

@@ -1,4 +1,5 @@
 /* The one-screen answer. */
+#include "advise/advice.h"
 #include "analyze/device_use.h"
 #include "analyze/lists.h"
 #include "analyze/memory.h"
@@ -30,7 +31,7 @@ static const ss_column columns[] = {
 };
 static const ss_schema schema = {SS_SCHEMA("summary", summary_row, columns), .single = true};
 
-enum { HOTSPOTS_KEPT = 10, HOTSPOTS_SHOWN = 4, ALLOCATORS_SHOWN = 2 };
+enum { HOTSPOTS_KEPT = 10, HOTSPOTS_SHOWN = 4, ALLOCATORS_SHOWN = 2, FINDINGS_SHOWN = 3 };
 /* Past these, op times alone would mislead, so the report says so. */
 static const double notable_share_outside = 0.3;
 static const double notable_slowdown = 2;
@@ -191,6 +192,22 @@ static bool add_memory(report *state) {
     return true;
 }
 
+static bool add_advice(report *state) {
+    ss_memory memory;
+    ss_table *advice = ss_measure_memory(state->selection, &state->usage.machine, 0, &memory)
+                           ? ss_advise(&state->usage, state->totals, &memory, state->result)
+                           : NULL;
+    ss_memory_free(&memory);
+    if (!advice || advice->count == 0) return advice != NULL;
+    advice->title =
+        ss_result_format(state->result, "%s `stepscope advise` says more.", ss_describe_advice(advice, state->result));
+    advice->usual_rows = FINDINGS_SHOWN;
+    ss_table_keep_top(advice, HOTSPOTS_KEPT);
+    for (const char *const *name = (const char *const[]){"evidence", "ops", "fix", "caution", NULL}; *name; name++)
+        ss_table_show(advice, *name, SS_HIDDEN, NULL);
+    return true;
+}
+
 static void add_notes(const report *state) {
     const ss_profile *profile = state->selection->profile;
     ss_result *result = state->result;
@@ -276,7 +293,7 @@ bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_res
     ss_table *types = NULL;
     ss_table *lines = NULL;
     bool ok = state.totals && ss_measure_usage(selection, &state.usage) && add_tables(&state, &types, &lines) &&
-              add_memory(&state);
+              add_memory(&state) && add_advice(&state);
     if (ok) {
         result->caption = write_caption(&state);
         result->headline = write_headline(&state);

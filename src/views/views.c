@@ -88,15 +88,25 @@ static bool view_transfers(const ss_selection *selection, const ss_query *query,
 
 static const ss_view views[] = {
     {.name = "report",
-     .summary = "Step time, where it goes, hotspots and peak memory, on one screen",
-     .description = "Shows how long a step takes and how much that varies, its parts, the op types and source lines "
-                    "that take the time, and the peak of memory. With no input, it shows the built-in example.",
+     .summary = "Step time, where it goes, hotspots, memory and advice, on one screen",
+     .description =
+         "Shows how long a step takes and how much that varies, its parts, the op types and source lines "
+         "that take the time, the peak of memory, and the top findings. With no input, it shows the built-in example.",
      .examples = "stepscope report my-recording\nstepscope report --kind evaluate my-recording\n"
                  "stepscope report graph.pb step_1.run_metadata.pb tfprof_log\n",
      .uses = SS_USES_STEPS | SS_USES_DEVICE | SS_USES_BATCH_SIZE,
      .coverage = SS_AGGREGATE,
      .main_table = "ops",
      .run = ss_view_report},
+    {.name = "advise",
+     .summary = "What to fix first, where, how, and what it would gain",
+     .description = "Checks the program against its rules, and ranks the findings by their predicted gain, with leaks "
+                    "on top. Each has its evidence, its source line and a fix.",
+     .examples = "stepscope advise my-recording\nstepscope advise --json timeline.json\n",
+     .uses = SS_USES_STEPS | SS_USES_LIMIT,
+     .coverage = SS_AGGREGATE,
+     .main_table = "advice",
+     .run = ss_view_advise},
     {.name = "ops",
      .summary = "Time and FLOPs by type, name, scope, line or device",
      .description =
@@ -141,6 +151,25 @@ static const ss_view views[] = {
      .coverage = SS_LIST,
      .main_table = "leaks",
      .run = ss_view_leaks},
+    {.name = "path",
+     .summary = "The critical path, slack, and branches that ran one after another",
+     .description = "Finds the longest chain of dependent ops in the selected step with the median span. Only ops on "
+                    "it can make the step faster once there are threads enough.",
+     .examples = "stepscope path my-recording\nstepscope path --step 3 --table slack --top 20 my-recording\n",
+     .uses = SS_USES_STEPS,
+     .coverage = SS_AGGREGATE,
+     .main_table = "path",
+     .run = ss_view_path},
+    {.name = "whatif",
+     .summary = "Predict the step time after a change, without making it",
+     .description = "Replays the steps with the changes, which combine and may be repeated. A pattern matches the "
+                    "whole name or type of an op. It also says how well the unchanged step replays.",
+     .examples = "stepscope whatif --speed-up 'Conv2D.*=2' my-recording\nstepscope whatif --threads 8 "
+                 "--drop-control-deps 'tower.*' my-recording\nstepscope whatif --prefetch my-recording\n",
+     .uses = SS_USES_STEPS | SS_USES_EDITS,
+     .coverage = SS_AGGREGATE,
+     .main_table = "summary",
+     .run = ss_view_whatif},
     {.name = "kernels",
      .summary = "GPU kernels, with the ops that launched them",
      .description = "Sums the time of each kernel, for each op and stream. A kernel counts once, however many rows of "

@@ -3,6 +3,15 @@
 
 #include "analyze/static_costs.h"
 
+/* One change to the ops whose name or type matches. */
+typedef struct {
+    ss_bytes pattern;
+    double factor;       /* How many times as fast they become; infinite to remove them. */
+    bool drops_controls; /* In place of that. */
+} ss_edit;
+
+enum { SS_MOST_EDITS = 32 };
+
 /* A zeroed query asks for the defaults. */
 typedef struct {
     ss_filter filter;
@@ -11,7 +20,11 @@ typedef struct {
     const char *sort;
     int64_t batch_size;  /* For a model with no trace; 0 for none. */
     int64_t limit_bytes; /* 0 for what the input says. */
-    bool has_grouping, has_top, fail;
+    ss_edit edits[SS_MOST_EDITS];
+    uint32_t edit_count;
+    int64_t threads;
+    double fail_over_percent;
+    bool prefetch, has_grouping, has_top, fail;
     int64_t top; /* 0 for all rows. */
 } ss_query;
 
@@ -24,7 +37,8 @@ enum {
     SS_USES_LIMIT = 16,
     SS_USES_FAIL = 32,
     SS_USES_KIND = 64,
-    SS_USES_END = 128
+    SS_USES_EDITS = 128,
+    SS_USES_END = 256
 };
 
 typedef struct {

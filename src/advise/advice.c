@@ -1,0 +1,111 @@
+#include "advise/advice.h"
+
+#include "advise/rules.h"
+#include "analyze/ops.h"
+
+typedef struct {
+    const char *rule, *severity, *evidence, *ops, *line, *fix, *caution;
+    double speedup;
+} advice_row;
+
+#define COLUMN(...) SS_COLUMN(advice_row, __VA_ARGS__)
+static const ss_column columns[] = {
+    COLUMN(rule, SS_TYPE_TEXT, SS_SHOWN, "Advice", "The rule's name"),
+    COLUMN(severity, SS_TYPE_TEXT, SS_SHOWN, "Severity", "high, medium or low"),
+    COLUMN(speedup, SS_TYPE_REAL, SS_SHOWN, "Speed-up", "The predicted gain of the fix"),
+    COLUMN(line, SS_TYPE_TEXT, SS_SHOWN, "Line", "Where to look"),
+    COLUMN(evidence, SS_TYPE_TEXT, SS_BELOW, "", "What was measured"),
+    COLUMN(ops, SS_TYPE_NAMES, SS_BELOW, "Ops", "The slowest of the ops concerned"),
+    COLUMN(fix, SS_TYPE_TEXT, SS_BELOW, "Fix", "What to change"),
+    COLUMN(caution, SS_TYPE_TEXT, SS_BELOW, "Caution", "How the fix could change results"),
+};
+static const ss_schema schema = {SS_SCHEMA("advice", advice_row, columns)};
+
+static bool (*const rules[])(ss_inquiry *state) = {
+    ss_rule_leaks,
+    ss_rule_memory_full,
+    ss_rule_input,
+    ss_rule_python_gap,
+    ss_rule_slow_feed,
+    ss_rule_python_op,
+    ss_rule_dense_gradient,
+    ss_rule_big_temporary,
+    ss_rule_control_deps,
+    ss_rule_few_threads,
+    ss_rule_cpu_fallback,
+    ss_rule_gpu_copies,
+    ss_rule_unfused_batch_norm,
+    ss_rule_data_format,
+    ss_rule_tiny_ops,
+    ss_rule_gpu_idle,
+    ss_rule_hot_op,
+};
+
+static bool tabulate(const ss_inquiry *state, ss_table *table) {
+    static const char *const severities[] = {"low", "medium", "high"};
+    ss_keyed_vector order = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < state->findings.count; i++) {
+        const ss_finding *finding = &state->findings.items[i];
+        const double gain = fmin(fmax(finding->speedup, 1), 1e6);
+        ok = SS_PUSH(
+            order,
+            (ss_keyed){finding->is_urgent ? INT64_MIN : -ss_round((ss_severity_of(finding) * 1e6 + gain) * 1e6), i});
+    }
+    ok = ok && ss_sort_keyed(order.items, order.count);
+    for (uint32_t i = 0; ok && i < order.count; i++) {
+        const ss_finding *finding = &state->findings.items[order.items[i].value];
+        const advice_row row = {.rule = finding->rule,
+                                .severity = severities[ss_severity_of(finding)],
+                                .evidence = finding->evidence,
+                                .ops = finding->ops,
+                                .line = ss_line_text(state->result, state->profile, finding->frame),
+                                .fix = finding->fix,
+                                .caution = finding->caution,
+                                .speedup = finding->speedup};
+        ok = ss_table_add(table, &row);
+    }
+    free(order.items);
+    return ok;
+}
+
+ss_table *ss_advise(const ss_usage *usage, const ss_op_total *totals, const ss_memory *memory, ss_result *result) {
+    const ss_profile *profile = usage->selection->profile;
+    const ss_amounts all = ss_all_amounts(profile, totals);
+    ss_inquiry state = {.profile = profile,
+                        .usage = usage,
+                        .totals = totals,
+                        .memory = memory,
+                        .result = result,
+                        .op_ns = all.total_ns - all.wait_ns,
+                        .claimed = SS_NEW_ARRAY(bool, profile->ops.count),
+                        .chosen = SS_NEW_ARRAY(bool, profile->ops.count)};
+    ss_table *table = ss_result_add_table(result, &schema);
+    bool ok = state.claimed && state.chosen && ss_forecast_open(&state.forecast, usage);
+    for (size_t i = 0; ok && usage->kind != SS_NONE && i < SS_COUNT(rules); i++) {
+        memset(state.chosen, 0, profile->ops.count);
+        ok = rules[i](&state);
+    }
+    ok = ok && tabulate(&state, table);
+    if (state.forecast.flaw && state.findings.count && usage->selection->step_count)
+        ss_result_note(result,
+                       "Gains are rough, and parallelism was not checked, because this trace cannot be replayed: %s.",
+                       state.forecast.flaw);
+    ss_forecast_free(&state.forecast);
+    free(state.claimed);
+    free(state.chosen);
+    free(state.findings.items);
+    return ok ? table : NULL;
+}
+
+const char *ss_describe_advice(const ss_table *advice, ss_result *result) {
+    const advice_row *first = advice->count ? ss_table_row(advice, 0) : NULL;
+    if (!first || strcmp(first->severity, "low") == 0)
+        return "This program looks healthy: nothing that stepscope checks for costs it much.";
+    ss_text text = {0};
+    ss_text_format(&text, "Fix %s first", first->rule);
+    if (first->line) ss_text_format(&text, ", at %s", first->line);
+    if (first->speedup >= SS_NOTABLE_GAIN) ss_text_format(&text, ", for a predicted speed-up of %.2f", first->speedup);
+    ss_text_put(&text, ".");
+    return ss_result_take(result, &text);
+}

@@ -1,0 +1,11 @@
+/* What to change first: each rule finds its evidence, and has the forecast price its fix. */
+#pragma once
+
+#include "analyze/memory.h"
+#include "analyze/usage.h"
+
+/* Adds the table "advice", best first. `totals` and `memory` are those of the same selection. NULL when memory runs
+ * out. */
+ss_table *ss_advise(const ss_usage *usage, const ss_op_total *totals, const ss_memory *memory, ss_result *result);
+/* The first finding in a sentence, or that there is nothing to fix. */
+const char *ss_describe_advice(const ss_table *advice, ss_result *result);

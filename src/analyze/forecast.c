@@ -1,0 +1,239 @@
+#include "analyze/forecast.h"
+
+#include "base/stats.h"
+
+/* More executions than this are not worth replaying for the sake of a median. */
+enum { MOST_EXECUTIONS = 100000, STEPS_FOR_FITTING = 3 };
+static const double usual_dispatch_ns = 2000;
+static const double most_dispatch_ns = 100000;
+static const double most_untraced_share = 0.9;
+static const double worst_error = 0.25;
+/* Against real reruns, the time saved is known to about this share. */
+static const double doubt = 0.3;
+
+static double median_of(const double *values, size_t count) {
+    enum { SCALE = 1000000 };
+    int64_t scaled[SS_MOST_REPLAYS];
+    for (size_t i = 0; i < count; i++) scaled[i] = ss_round(fmin(fmax(values[i], 0), 1e12) * SCALE);
+    return count ? (double)ss_quantile(scaled, count, 0.5) / SCALE : NAN;
+}
+
+/* The main thread runs Python, and the rest of the CPU time is that of the ops. */
+static double cores_while_computing(const ss_usage *usage) {
+    const double ops_ns = (usage->machine.cores_used - fmax(usage->machine.main_cores, 0)) * usage->periods.period_ns;
+    return ops_ns / usage->breakdown.ns[SS_PART_COMPUTE];
+}
+
+static ss_machine describe_machine(ss_forecast *forecast) {
+    const ss_usage *usage = forecast->usage;
+    const ss_profile *profile = usage->selection->profile;
+    const ss_kind *kind = &profile->kinds.items[usage->kind];
+    forecast->cores = usage->machine.cores_available;
+    /* TensorFlow makes a thread for each core that it may run on, whatever its quota. */
+    const int64_t configured = kind->inter_op_threads > 0 ? kind->inter_op_threads
+                               : kind->inter_op_threads < 0 && kind->inter_op_threads != SS_UNKNOWN ? 1
+                                                                                                    : 0;
+    for (uint32_t i = 0; i < profile->devices.count; i++) {
+        const ss_device_use *use = &usage->occupancy.devices[i];
+        const bool is_cpu = profile->devices.items[i].kind == SS_CPU;
+        const int64_t seen = is_cpu ? use->concurrency.highest : usage->occupancy.concurrency.highest;
+        forecast->threads[i] =
+            is_cpu && configured ? configured : ss_max(ss_max(seen, 1), seen > 1 ? ss_round(ceil(forecast->cores)) : 0);
+        if (is_cpu && use->is_used) forecast->cpu_threads = ss_max(forecast->cpu_threads, forecast->threads[i]);
+    }
+    if (isnan(forecast->cores)) return (ss_machine){forecast->threads, INFINITY, 1};
+    const double widest =
+        kind->intra_op_threads > 0 ? fmin((double)kind->intra_op_threads, forecast->cores) : forecast->cores;
+    return (ss_machine){forecast->threads, forecast->cores, fmax(fmin(cores_while_computing(usage), widest), 1)};
+}
+
+static bool add_step(ss_forecast *forecast, ss_producers *producers, const ss_step *step, ss_machine machine,
+                     bool is_selected) {
+    ss_model_step *added = &forecast->steps[forecast->count++];
+    added->is_selected = is_selected;
+    return ss_replay_open(&added->replay, producers, step, machine);
+}
+
+static bool add_steps(ss_forecast *forecast, ss_machine machine) {
+    const ss_selection *selection = forecast->usage->selection;
+    const ss_profile *profile = selection->profile;
+    const int64_t affordable = ss_max(MOST_EXECUTIONS / ss_max(ss_selected_step(selection, 0)->executions.count, 1), 1);
+    const uint32_t wanted = (uint32_t)ss_min(ss_min(affordable, SS_MOST_REPLAYS), selection->step_count);
+    ss_producers producers;
+    bool ok = ss_producers_open(&producers, profile);
+    for (uint32_t i = 0; ok && i < wanted; i++)
+        ok = add_step(forecast, &producers,
+                      ss_selected_step(selection, (uint32_t)((2 * (uint64_t)i + 1) * selection->step_count /
+                                                             (2 * (uint64_t)wanted))),
+                      machine, true);
+    for (uint32_t i = 0; ok && wanted == 1 && i < profile->step_count &&
+                         (int64_t)forecast->count < ss_min(affordable, STEPS_FOR_FITTING + 1);
+         i++) {
+        const ss_step *step = &profile->steps.items[i];
+        const ss_step *own = forecast->steps[0].replay.graph.step;
+        if (step != own && step->kind == own->kind && !step->cold)
+            ok = add_step(forecast, &producers, step, machine, false);
+    }
+    ss_producers_free(&producers);
+    return ok;
+}
+
+static bool replay(const ss_model_step *step, ss_change change, double *ns) {
+    const int64_t span_ns = ss_replay_run(&step->replay, &change);
+    *ns = (double)span_ns;
+    return span_ns != SS_UNKNOWN;
+}
+
+/* The span is nearly linear in the dispatch, so two replays find the one that fits. */
+static bool fit_dispatch(ss_model_step *step) {
+    double without_ns;
+    double with_ns;
+    if (!replay(step, (ss_change){0}, &without_ns) ||
+        !replay(step, (ss_change){.dispatch_ns = 2 * usual_dispatch_ns}, &with_ns))
+        return false;
+    const double share = ((double)step->replay.graph.step->span_ns - without_ns) / (with_ns - without_ns);
+    step->own_dispatch_ns =
+        with_ns > without_ns ? fmin(fmax(share * 2 * usual_dispatch_ns, 0), most_dispatch_ns) : usual_dispatch_ns;
+    return true;
+}
+
+static bool calibrate(ss_forecast *forecast, ss_model_step *step) {
+    double others[SS_MOST_REPLAYS];
+    size_t count = 0;
+    for (size_t i = 0; i < forecast->count; i++) {
+        if (&forecast->steps[i] != step) others[count++] = forecast->steps[i].own_dispatch_ns;
+    }
+    step->unchanged.dispatch_ns = count ? median_of(others, count) : usual_dispatch_ns;
+    if (!replay(step, step->unchanged, &step->replayed_ns)) return false;
+    step->untraced_ns = step->replayed_ns;
+    const ss_breakdown *breakdown = &forecast->usage->breakdown;
+    const double excess_ns = step->replayed_ns * (1 - breakdown->own_span_ns / breakdown->traced_span_ns);
+    if (!(excess_ns > 0)) return true;
+    double bare_ns;
+    if (!replay(step, (ss_change){.dispatch_ns = step->unchanged.dispatch_ns, .untraced_share = 1}, &bare_ns))
+        return false;
+    step->unchanged.untraced_share =
+        bare_ns < step->replayed_ns ? fmin(excess_ns / (step->replayed_ns - bare_ns), most_untraced_share) : 0;
+    return replay(step, step->unchanged, &step->untraced_ns);
+}
+
+static bool judge(ss_forecast *forecast) {
+    double spans[SS_MOST_REPLAYS];
+    double replays[SS_MOST_REPLAYS];
+    double errors[SS_MOST_REPLAYS];
+    size_t count = 0;
+    for (; count < forecast->count && forecast->steps[count].is_selected; count++) {
+        ss_model_step *step = &forecast->steps[count];
+        if (!calibrate(forecast, step)) return false;
+        spans[count] = (double)step->replay.graph.step->span_ns;
+        replays[count] = step->replayed_ns;
+        errors[count] = spans[count] > 0 ? fabs(replays[count] / spans[count] - 1) : 0;
+        if (!step->replay.graph.knows_inputs)
+            forecast->flaw = "it does not say what each op reads. A recording, a RunMetadata or a timeline.json does";
+        if (step->replay.graph.step->lacks_kernels) forecast->flaw = "its GPU kernels were not traced";
+    }
+    forecast->measured_ns = median_of(spans, count);
+    forecast->replayed_ns = median_of(replays, count);
+    forecast->error = median_of(errors, count);
+    if (!forecast->flaw && forecast->error > worst_error)
+        forecast->flaw = "the unchanged step replays badly, so much of its time is in something that was not traced";
+    return true;
+}
+
+bool ss_forecast_open(ss_forecast *forecast, const ss_usage *usage) {
+    *forecast = (ss_forecast){.usage = usage,
+                              .threads = SS_NEW_ARRAY(int64_t, usage->selection->profile->devices.count),
+                              .cores = NAN,
+                              .measured_ns = NAN,
+                              .replayed_ns = NAN,
+                              .error = NAN};
+    if (usage->selection->step_count == 0 || usage->breakdown.total_ns <= 0) {
+        forecast->flaw = "it has no traced steps";
+        return true;
+    }
+    bool ok = forecast->threads && add_steps(forecast, describe_machine(forecast));
+    for (size_t i = 0; ok && forecast->count > 1 && i < forecast->count; i++) ok = fit_dispatch(&forecast->steps[i]);
+    return ok && judge(forecast);
+}
+
+void ss_forecast_free(ss_forecast *forecast) {
+    for (size_t i = 0; i < forecast->count; i++) ss_replay_free(&forecast->steps[i].replay);
+    free(forecast->threads);
+}
+
+double ss_cpu_floor_ns(const ss_usage *usage) {
+    return fmin(fmax(usage->machine.cores_used / usage->machine.cores_available, 0), 1) * usage->breakdown.total_ns;
+}
+
+bool ss_pipeline_is_prefetched(const ss_usage *usage) {
+    for (uint32_t i = 0; i < usage->pipeline.stages.count; i++) {
+        if (ss_starts_with(usage->pipeline.stages.items[i].name, "Prefetch")) return true;
+    }
+    return false;
+}
+
+/* The changed span as a share of the unchanged one: the median, the lowest and the highest among the steps. */
+static bool replay_change(const ss_forecast *forecast, ss_change change, double shares[3]) {
+    double found[SS_MOST_REPLAYS];
+    size_t count = 0;
+    shares[1] = INFINITY;
+    shares[2] = 0;
+    for (; count < forecast->count && forecast->steps[count].is_selected; count++) {
+        const ss_model_step *step = &forecast->steps[count];
+        change.dispatch_ns = step->unchanged.dispatch_ns;
+        change.untraced_share = step->unchanged.untraced_share;
+        if (!replay(step, change, &found[count])) return false;
+        found[count] = step->untraced_ns > 0 ? found[count] / step->untraced_ns : 1;
+        shares[1] = fmin(shares[1], found[count]);
+        shares[2] = fmax(shares[2], found[count]);
+    }
+    shares[0] = median_of(found, count);
+    return true;
+}
+
+/* With a prefetch nothing is waited for, but a reader in Python keeps an inter-op thread to itself, even asleep. */
+static double *savings_with_prefetch(const ss_forecast *forecast, ss_change *change) {
+    const ss_profile *profile = forecast->usage->selection->profile;
+    double *savings = SS_NEW_ARRAY(double, profile->ops.count);
+    for (uint32_t i = 0; savings && i < profile->ops.count; i++)
+        savings[i] = profile->ops.items[i].waits_for == SS_WAITS_FOR_INPUT ? 1
+                     : change->savings                                     ? change->savings[i]
+                                                                           : 0;
+    change->savings = savings;
+    if (ss_slowest_python(&forecast->usage->python, SS_PYTHON_IN_PY_FUNC))
+        change->threads = ss_max((change->threads ? change->threads : forecast->cpu_threads) - 1, 1);
+    return savings;
+}
+
+static double iteration_for(const ss_usage *usage, ss_scenario scenario, double span_share) {
+    const ss_breakdown *breakdown = &usage->breakdown;
+    const double input_ns = breakdown->ns[SS_PART_INPUT];
+    double ns = breakdown->total_ns + breakdown->own_span_ns * (span_share - 1);
+    /* A reader is as slow as before, wherever it runs. */
+    if (!scenario.changes_input && ss_pipeline_is_prefetched(usage) && input_ns > breakdown->total_ns / 10)
+        ns = fmax(ns, breakdown->total_ns);
+    if (!scenario.changes_input && scenario.prefetches) ns = fmax(ns, input_ns);
+    return scenario.step.savings || scenario.step.fused_share > 0 ? ns : fmax(ns, ss_cpu_floor_ns(usage));
+}
+
+bool ss_predict(const ss_forecast *forecast, ss_scenario scenario, ss_prediction *prediction) {
+    *prediction = (ss_prediction){NAN, NAN, NAN, NAN, NAN};
+    if (forecast->flaw) return true;
+    ss_change change = scenario.step;
+    double *savings = scenario.prefetches ? savings_with_prefetch(forecast, &change) : NULL;
+    double shares[3];
+    const bool ok = (savings || !scenario.prefetches) && replay_change(forecast, change, shares);
+    free(savings);
+    if (!ok) return false;
+    const ss_usage *usage = forecast->usage;
+    const double now_ns = usage->breakdown.total_ns;
+    const double ns = fmax(iteration_for(usage, scenario, shares[0]), 1);
+    const double margin_ns = fmin(fabs(now_ns - ns), ns) * (doubt + forecast->error);
+    *prediction =
+        (ss_prediction){.span_ns = forecast->replayed_ns * shares[0],
+                        .iteration_ns = ns,
+                        .speedup = now_ns / ns,
+                        .low = now_ns / fmax(ns + margin_ns, iteration_for(usage, scenario, shares[2])),
+                        .high = now_ns / fmax(fmin(ns - margin_ns, iteration_for(usage, scenario, shares[1])), 1)};
+    return true;
+}

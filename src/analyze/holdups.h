@@ -1,0 +1,17 @@
+/* Tasks that had all their data and still had to wait: independent branches that ran one after another. */
+#pragma once
+
+#include "simulate/dependencies.h"
+
+typedef enum { SS_HELD_BY_THREADS, SS_HELD_BY_CONTROL, SS_HELD_BY_STREAM } ss_holdup_reason;
+
+typedef struct {
+    int64_t waited_ns;
+    uint32_t task, behind; /* The second ran just before it, and may be SS_NONE. */
+    ss_holdup_reason reason;
+} ss_holdup;
+
+typedef SS_VECTOR(ss_holdup) ss_holdups;
+
+/* Longest wait first, and only those that matter beside the span. The caller frees the items, also on failure. */
+bool ss_find_holdups(const ss_dependencies *graph, ss_holdups *holdups);

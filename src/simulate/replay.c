@@ -1,0 +1,213 @@
+#include "simulate/replay.h"
+
+#include <math.h>
+
+#include "base/heap.h"
+
+/* A shorter op does not use the intra-op pool, and a much shorter one runs at once on the thread that made it ready. */
+enum { WIDE_OP_NS = 100000, CHEAP_OP_NS = 10000 };
+
+/* The ops that run share the cores, so all advance at one rate. `work_ns` is how far one would have come by now. */
+typedef struct {
+    const ss_machine *machine;
+    double now_ns, work_ns, demand;
+} shared_cores;
+
+static double rate_of(const shared_cores *cores) {
+    return cores->demand > cores->machine->cores ? cores->machine->cores / cores->demand : 1;
+}
+
+static void advance_to(shared_cores *cores, double time_ns) {
+    cores->work_ns += (time_ns - cores->now_ns) * rate_of(cores);
+    cores->now_ns = time_ns;
+}
+
+static double width_of(const ss_replay *replay, uint32_t task) {
+    return replay->is_wide[task] ? replay->machine.width : 1;
+}
+
+static bool can_be_wide(const ss_profile *profile, const ss_task *task) {
+    const ss_op *op = &profile->ops.items[task->op];
+    return task->duration_ns >= WIDE_OP_NS && profile->devices.items[op->device].kind == SS_CPU &&
+           !ss_contains(ss_bytes_at(profile, op->type), "PyFunc");
+}
+
+/* Undoes the sharing that went on in the trace. `alone_ns` holds the work done at a task's start until its end. */
+static bool find_times_alone(ss_replay *replay) {
+    const ss_dependencies *graph = &replay->graph;
+    shared_cores cores = {.machine = &replay->machine, .now_ns = (double)graph->step->start_ns};
+    ss_keyed_vector ends = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i <= graph->tasks.count; i++) {
+        const ss_task *task = i < graph->tasks.count ? &graph->tasks.items[i] : NULL;
+        if (task) replay->alone_ns[i] = task->duration_ns;
+        if (task && (task->role != SS_TASK_OP || isinf(replay->machine.cores))) continue;
+        while (ends.count > 0 && (!task || ends.items[0].key <= task->start_ns)) {
+            const ss_keyed ended = ss_heap_pop(&ends);
+            advance_to(&cores, (double)ended.key);
+            cores.demand -= width_of(replay, (uint32_t)ended.value);
+            replay->alone_ns[ended.value] = ss_round(cores.work_ns) - replay->alone_ns[ended.value];
+        }
+        if (!task) break;
+        advance_to(&cores, (double)task->start_ns);
+        replay->is_wide[i] = can_be_wide(graph->profile, task);
+        replay->alone_ns[i] = ss_round(cores.work_ns);
+        cores.demand += width_of(replay, i);
+        ok = ss_heap_push(&ends, (ss_keyed){task->start_ns + task->duration_ns, i});
+    }
+    free(ends.items);
+    return ok;
+}
+
+static void find_consumers(ss_replay *replay) {
+    const ss_dependencies *graph = &replay->graph;
+    uint32_t *first = replay->first_consumer;
+    for (uint32_t i = 0; i < graph->links.count; i++) first[graph->links.items[i].from + 2]++;
+    for (uint32_t i = 0; i < graph->tasks.count; i++) first[i + 2] += first[i + 1];
+    for (uint32_t task = 0; task < graph->tasks.count; task++) {
+        SS_EACH(i, ss_links_of(graph, task)) {
+            replay->consumers[first[graph->links.items[i].from + 1]++] = i;
+            replay->task_of_link[i] = task;
+        }
+    }
+}
+
+bool ss_replay_open(ss_replay *replay, ss_producers *producers, const ss_step *step, ss_machine machine) {
+    *replay = (ss_replay){.machine = machine};
+    if (!ss_find_dependencies(producers, step, &replay->graph)) return false;
+    const size_t tasks = replay->graph.tasks.count;
+    replay->alone_ns = SS_NEW_ARRAY(int64_t, tasks);
+    replay->is_wide = SS_NEW_ARRAY(bool, tasks);
+    replay->first_consumer = SS_NEW_ARRAY(uint32_t, tasks + 2);
+    replay->consumers = SS_NEW_ARRAY(uint32_t, replay->graph.links.count);
+    replay->task_of_link = SS_NEW_ARRAY(uint32_t, replay->graph.links.count);
+    if (!replay->alone_ns || !replay->is_wide || !replay->first_consumer || !replay->consumers || !replay->task_of_link)
+        return false;
+    find_consumers(replay);
+    return find_times_alone(replay);
+}
+
+void ss_replay_free(ss_replay *replay) {
+    ss_dependencies_free(&replay->graph);
+    free(replay->alone_ns);
+    free(replay->is_wide);
+    free(replay->first_consumer);
+    free(replay->consumers);
+    free(replay->task_of_link);
+}
+
+typedef struct {
+    int64_t free_threads;
+    ss_indices cheap, costly; /* A stack, and a queue from `next_costly` on. */
+    uint32_t next_costly;
+} pool;
+
+typedef struct {
+    const ss_replay *replay;
+    const ss_change *change;
+    uint32_t *missing; /* By task: the links that it still waits for. */
+    pool *pools;
+    shared_cores cores;
+    ss_keyed_vector working, waiting; /* Heaps: by the work, and by the time, at which each ends. */
+} run;
+
+static double duration_of(const run *state, uint32_t id) {
+    const ss_change *change = state->change;
+    const ss_task *task = &state->replay->graph.tasks.items[id];
+    double ns = (double)state->replay->alone_ns[id];
+    if (change->savings && task->op != SS_NONE && task->role != SS_TASK_COPY) ns *= 1 - change->savings[task->op];
+    if (task->role != SS_TASK_OP) return ns;
+    ns += change->dispatch_ns - (fmin(ns, CHEAP_OP_NS) + change->dispatch_ns) * change->untraced_share;
+    return task->duration_ns < SS_TINY_OP_NS ? ns * (1 - change->fused_share) : ns;
+}
+
+static pool *pool_of(const run *state, uint32_t task) {
+    const ss_dependencies *graph = &state->replay->graph;
+    return &state->pools[graph->profile->ops.items[graph->tasks.items[task].op].device];
+}
+
+static bool make_ready(run *state, uint32_t task) {
+    const ss_task *ready = &state->replay->graph.tasks.items[task];
+    if (ready->role != SS_TASK_OP)
+        return ss_heap_push(&state->waiting,
+                            (ss_keyed){ss_round(state->cores.now_ns + duration_of(state, task)), task});
+    pool *threads = pool_of(state, task);
+    return ready->duration_ns < CHEAP_OP_NS ? SS_PUSH(threads->cheap, task) : SS_PUSH(threads->costly, task);
+}
+
+static bool start_ready(run *state, pool *threads) {
+    while (threads->free_threads > 0 && threads->cheap.count + threads->costly.count > threads->next_costly) {
+        const uint32_t task = threads->cheap.count ? threads->cheap.items[--threads->cheap.count]
+                                                   : threads->costly.items[threads->next_costly++];
+        threads->free_threads--;
+        state->cores.demand += width_of(state->replay, task);
+        if (!ss_heap_push(&state->working, (ss_keyed){ss_round(state->cores.work_ns + duration_of(state, task)), task}))
+            return false;
+    }
+    return true;
+}
+
+static bool holds(const run *state, uint32_t link) {
+    const ss_dependencies *graph = &state->replay->graph;
+    const ss_link_from edge = graph->links.items[link];
+    if (edge.sort != SS_LINK_CONTROL && edge.sort != SS_LINK_USERS_CONTROL) return true;
+    if (edge.sort == SS_LINK_USERS_CONTROL && state->change->drops_users_controls) return false;
+    const uint32_t from = graph->tasks.items[edge.from].op;
+    const bool *frees = state->change->frees;
+    return !frees ||
+           !(frees[graph->tasks.items[state->replay->task_of_link[link]].op] || (from != SS_NONE && frees[from]));
+}
+
+static bool finish_next(run *state) {
+    shared_cores *cores = &state->cores;
+    const double worked_at =
+        state->working.count
+            ? cores->now_ns + fmax((double)state->working.items[0].key - cores->work_ns, 0) / rate_of(cores)
+            : INFINITY;
+    const bool is_op = state->waiting.count == 0 || worked_at <= (double)state->waiting.items[0].key;
+    const ss_keyed ended = ss_heap_pop(is_op ? &state->working : &state->waiting);
+    const uint32_t task = (uint32_t)ended.value;
+    advance_to(cores, is_op ? worked_at : fmax((double)ended.key, cores->now_ns));
+    if (is_op) {
+        cores->demand -= width_of(state->replay, task);
+        pool_of(state, task)->free_threads++;
+    }
+    for (uint32_t i = state->replay->first_consumer[task]; i < state->replay->first_consumer[task + 1]; i++) {
+        const uint32_t link = state->replay->consumers[i];
+        const uint32_t consumer = state->replay->task_of_link[link];
+        if (holds(state, link) && --state->missing[consumer] == 0 && !make_ready(state, consumer)) return false;
+    }
+    return true;
+}
+
+int64_t ss_replay_run(const ss_replay *replay, const ss_change *change) {
+    const ss_dependencies *graph = &replay->graph;
+    const uint32_t devices = graph->profile->devices.count;
+    run state = {.replay = replay,
+                 .change = change,
+                 .missing = SS_NEW_ARRAY(uint32_t, graph->tasks.count),
+                 .pools = SS_NEW_ARRAY(pool, devices),
+                 .cores.machine = &replay->machine};
+    bool ok = state.missing && state.pools;
+    for (uint32_t i = 0; ok && i < devices; i++)
+        state.pools[i].free_threads = change->threads && graph->profile->devices.items[i].kind == SS_CPU
+                                          ? change->threads
+                                          : ss_max(replay->machine.threads[i], 1);
+    for (uint32_t task = 0; ok && task < graph->tasks.count; task++) {
+        SS_EACH(link, ss_links_of(graph, task)) state.missing[task] += holds(&state, link);
+        ok = state.missing[task] > 0 || make_ready(&state, task);
+    }
+    for (bool more = ok; more;) {
+        for (uint32_t i = 0; ok && i < devices; i++) ok = start_ready(&state, &state.pools[i]);
+        more = ok && state.working.count + state.waiting.count > 0 && (ok = finish_next(&state));
+    }
+    for (uint32_t i = 0; state.pools && i < devices; i++) {
+        free(state.pools[i].cheap.items);
+        free(state.pools[i].costly.items);
+    }
+    free(state.pools);
+    free(state.missing);
+    free(state.working.items);
+    free(state.waiting.items);
+    return ok ? ss_round(state.cores.now_ns) : SS_UNKNOWN;
+}

@@ -1,0 +1,38 @@
+/* Runs a step again on paper, from its durations and dependencies alone. docs/advice.md has the model. */
+#pragma once
+
+#include "simulate/dependencies.h"
+
+typedef struct {
+    const int64_t *threads; /* By device: its inter-op pool. */
+    double cores;           /* INFINITY if not known. */
+    double width;           /* The cores that a large op takes. */
+} ss_machine;
+
+/* A zeroed change leaves the step as it was traced, with no time between ops. */
+typedef struct {
+    double dispatch_ns;
+    double untraced_share; /* How much of the cost of small ops and of dispatch to take off as tracing's. */
+    double fused_share;    /* How much of the tiny ops to take off, with their dispatch. */
+    int64_t threads;       /* For each CPU; 0 for the machine's. */
+    const double *savings; /* By op: the share of its time to take off. May be NULL. */
+    const bool *frees;     /* By op: drop its control edges. May be NULL. */
+    bool drops_users_controls;
+} ss_change;
+
+enum { SS_TINY_OP_NS = 20000 };
+
+typedef struct {
+    ss_dependencies graph;
+    ss_machine machine;
+    int64_t *alone_ns; /* By task: what it would have taken with no others to share the cores with. */
+    bool *is_wide;
+    uint32_t *first_consumer, *consumers; /* The second has links, each with its task in `task_of_link`. */
+    uint32_t *task_of_link;
+} ss_replay;
+
+/* Free it even on failure. */
+bool ss_replay_open(ss_replay *replay, ss_producers *producers, const ss_step *step, ss_machine machine);
+/* The span, or SS_UNKNOWN when memory runs out. */
+int64_t ss_replay_run(const ss_replay *replay, const ss_change *change);
+void ss_replay_free(ss_replay *replay);
