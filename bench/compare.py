@@ -12,11 +12,13 @@ import time
 from pathlib import Path
 from typing import Any, List, NamedTuple, Sequence, Union
 
+import advice
+
 ROOT = Path(__file__).resolve().parents[1]
 STEPSCOPE = ROOT / "build" / "stepscope"
 INCUMBENT = ROOT.parent / "shared" / "bench"
 TRACES = ("wide", "loop", "many")
-LEAST_SPEED_UP = {"ops": 50, "timeline": 25}
+LEAST_SPEED_UP = {"ops": 50, "timeline": 25, "advise": 30}
 SPARE_MEMORY_MB = 32
 LEAST_JSON_MB_PER_SECOND, MOST_JSON_MB = 200, 400
 XPLANE_STEPS = 400
@@ -80,6 +82,8 @@ def compare_readers(options: argparse.Namespace) -> None:
         inputs = inputs_of(folder)
         input_mb = sum(path.stat().st_size for path in inputs) / 1e6
         for job, least in LEAST_SPEED_UP.items():
+            if options.job not in (None, job):
+                continue
             measure([STEPSCOPE, "info", *inputs])  # Both tools then find the files in the page cache.
             theirs = output_of([options.python, INCUMBENT / "incumbent.py", folder, job])
             ours = time_ours(job, inputs, options.runs)
@@ -185,6 +189,8 @@ PARTS = {
     "views": compare_views,
     "parts": check_parts,
     "overhead": measure_overhead,
+    "advice": lambda options: advice.check_gallery(STEPSCOPE, options.python),
+    "unseen": lambda options: advice.check_unseen(STEPSCOPE, options.python),
 }
 
 
@@ -196,8 +202,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7, help="how often to run stepscope, for the median")
     parser.add_argument("--tf2-python", required=True, help="a Python with TensorFlow 2")
     parser.add_argument("--only", choices=list(PARTS))
+    parser.add_argument("--job", choices=list(LEAST_SPEED_UP), help="only this job of the readers")
     options = parser.parse_args()
-    if options.only not in ("parts", "overhead") and not INCUMBENT.is_dir():
+    if options.only not in ("parts", "overhead", "advice", "unseen") and not INCUMBENT.is_dir():
         sys.exit(f"The comparison needs make_large.py and incumbent.py in {INCUMBENT}.")
     for name, part in PARTS.items():
         if options.only in (None, name):

@@ -3,7 +3,7 @@
 #include "analyze/op_groups.h"
 #include "model/op.h"
 
-enum { MANY_EXECUTIONS = 400 };
+enum { MANY_EXECUTIONS = 400, TINY_OP_NS = 20000 };
 static const double fused_share = 0.9;
 /* Any model has tiny ops around its large ones. They are a fault only where they are nearly all there is. */
 static const double least_tiny_gain = 1.8;
@@ -11,18 +11,14 @@ static const double least_tiny_gain = 1.8;
 bool ss_rule_tiny_ops(ss_inquiry *state) {
     for (uint32_t i = 0; i < state->profile->ops.count; i++) {
         const ss_amounts *amounts = &state->totals[i].amounts;
-        state->chosen[i] = ss_is_open(state, i) && amounts->total_ns / amounts->executions < SS_TINY_OP_NS;
+        state->chosen[i] = ss_is_open(state, i) && amounts->total_ns / amounts->executions < TINY_OP_NS;
     }
     ss_suspects ops;
-    ss_prediction prediction;
     if (!ss_round_up(state, &ops)) return false;
     const int64_t per_step = ss_per_step(state->usage->selection, ops.executions);
     if (per_step < MANY_EXECUTIONS || ops.share < 0.2) return true;
-    if (!ss_predict(&state->forecast, (ss_scenario){.step.fused_share = fused_share}, &prediction)) return false;
-    const double speedup =
-        state->forecast.flaw
-            ? 1 / (1 - fmin(ops.share, 1) * fused_share * ss_part_share(&state->usage->breakdown, SS_PART_COMPUTE))
-            : prediction.speedup;
+    double speedup;
+    if (!ss_price_fusion(state, &ops, fused_share, &speedup)) return false;
     return speedup < 1.3 ||
            ss_report(
                state,

@@ -2,7 +2,7 @@
 #include "advise/rules.h"
 
 static const double least_share = 0.1;
-static const double mostly_idle = 0.5;
+static const double least_busy = 0.6;
 
 static bool is_on_gpu(const ss_inquiry *state, uint32_t op) {
     return state->profile->devices.items[state->profile->ops.items[op].device].kind == SS_GPU;
@@ -84,23 +84,38 @@ bool ss_rule_gpu_copies(ss_inquiry *state) {
             .ops = ops.names, .frame = ops.frame, .speedup = 1 / (1 - 0.9 * share)});
 }
 
+/* A file does not say whether untraced steps ran between its steps, so this is evidence but no part of the gain. */
+static const char *describe_gaps(const ss_inquiry *state, const ss_device_use *gpu) {
+    const ss_selection *selection = state->usage->selection;
+    if (selection->step_count < 2 || state->profile->calls.count > 0) return "";
+    const double apart_ns = ((double)ss_selected_step(selection, selection->step_count - 1)->start_ns -
+                             (double)ss_selected_step(selection, 0)->start_ns) /
+                            (selection->step_count - 1);
+    if (apart_ns < 1.2 * state->usage->breakdown.total_ns) return "";
+    return ss_result_format(state->result,
+                            " The steps start %s apart; if no others ran between them, it is busy for %s.",
+                            ss_time_phrase(apart_ns).text,
+                            ss_share_phrase((double)ss_per_step(selection, gpu->concurrency.busy_ns) / apart_ns).text);
+}
+
 bool ss_rule_gpu_idle(ss_inquiry *state) {
     const ss_device_use *gpu = busiest_gpu(state);
     const double busy = gpu ? share_of_iteration(state, gpu->concurrency.busy_ns) : NAN;
-    if (!(busy < mostly_idle) ||
+    if (!(busy < least_busy) ||
         ss_has_finding(state, SS_NAMES("input", "python", "slow-feed", "graph-growth", "cpu-fallback", "gpu-copies")))
         return true;
     return ss_report(
-        state, (ss_finding){
-                   SS_FINDING("gpu-idle"),
-                   .evidence = ss_result_format(
-                       state->result,
-                       "The GPU runs kernels for %s a step, only %s of the time. Launching its ops takes the host %s.",
-                       ss_step_phrase(state, gpu->concurrency.busy_ns).text, ss_share_phrase(busy).text,
-                       ss_step_phrase(state, gpu->launch_ns).text),
-                   .fix = "Give each launch more work: use a larger batch, or fuse ops with "
-                          "config.graph_options.optimizer_options.global_jit_level = tf.OptimizerOptions.ON_1. The "
-                          "gain is for halving the idle time.",
-                   .caution = "A larger batch changes how the model trains.",
-                   .frame = state->profile->kinds.items[state->usage->kind].frame, .speedup = 2 / (1 + busy)});
+        state,
+        (ss_finding){
+            SS_FINDING("gpu-idle"),
+            .evidence = ss_result_format(
+                state->result,
+                "The GPU runs kernels for %s a step, only %s of the time. Launching its ops takes the host %s.%s",
+                ss_step_phrase(state, gpu->concurrency.busy_ns).text, ss_share_phrase(busy).text,
+                ss_step_phrase(state, gpu->launch_ns).text, describe_gaps(state, gpu)),
+            .fix = "Give each launch more work: use a larger batch, or fuse ops with "
+                   "config.graph_options.optimizer_options.global_jit_level = tf.OptimizerOptions.ON_1. The "
+                   "gain is for halving the idle time.",
+            .caution = "A larger batch changes how the model trains.",
+            .frame = state->profile->kinds.items[state->usage->kind].frame, .speedup = 2 / (1 + busy)});
 }

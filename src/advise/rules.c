@@ -47,7 +47,7 @@ bool ss_round_up(ss_inquiry *state, ss_suspects *suspects) {
     return ok;
 }
 
-bool ss_price_chosen(ss_inquiry *state, const ss_suspects *suspects, double saving, double *speedup) {
+static bool price(ss_inquiry *state, const ss_suspects *suspects, double saving, bool fuses, double *speedup) {
     const double computing = ss_part_share(&state->usage->breakdown, SS_PART_COMPUTE);
     *speedup = 1 / (1 - fmin(suspects->share, 1) * computing * saving);
     /* A replay would only confirm that next to nothing is gained. */
@@ -55,10 +55,19 @@ bool ss_price_chosen(ss_inquiry *state, const ss_suspects *suspects, double savi
     double *savings = SS_NEW_ARRAY(double, state->profile->ops.count);
     for (uint32_t i = 0; savings && i < state->profile->ops.count; i++) savings[i] = state->chosen[i] ? saving : 0;
     ss_prediction prediction;
-    const bool ok = savings && ss_predict(&state->forecast, (ss_scenario){.step.savings = savings}, &prediction);
+    const bool ok = savings && ss_predict(&state->forecast, (ss_scenario){.step = {.savings = savings, .fuses = fuses}},
+                                          &prediction);
     if (ok) *speedup = prediction.speedup;
     free(savings);
     return ok;
+}
+
+bool ss_price_chosen(ss_inquiry *state, const ss_suspects *suspects, double saving, double *speedup) {
+    return price(state, suspects, saving, false, speedup);
+}
+
+bool ss_price_fusion(ss_inquiry *state, const ss_suspects *suspects, double saving, double *speedup) {
+    return price(state, suspects, saving, true, speedup);
 }
 
 ss_severity ss_severity_of(const ss_finding *finding) {

@@ -48,6 +48,8 @@ typedef struct {
 bool ss_round_up(ss_inquiry *state, ss_suspects *suspects);
 /* The gain if the chosen ops lost this share of their time. Without a forecast, it goes by their share of op time. */
 bool ss_price_chosen(ss_inquiry *state, const ss_suspects *suspects, double saving, double *speedup);
+/* The same if this share of their executions went away, and took their scheduling with them. */
+bool ss_price_fusion(ss_inquiry *state, const ss_suspects *suspects, double saving, double *speedup);
 /* Keeps the finding if it is urgent, at least of medium severity, or gains enough; and if so claims the chosen ops. */
 bool ss_report(ss_inquiry *state, ss_finding finding);
 ss_severity ss_severity_of(const ss_finding *finding);

@@ -84,6 +84,16 @@ static bool replay(const ss_model_step *step, ss_change change, double *ns) {
     return span_ns != SS_UNKNOWN;
 }
 
+/* When a machine is slow for a while, its small ops and the time between them are slow alike. */
+static double pace_of(const ss_model_step *step) {
+    enum { SMALL_OP_NS = 20000 };
+    const ss_dependencies *graph = &step->replay.graph;
+    double sum_ns = 1;
+    for (uint32_t i = 0; i < graph->tasks.count; i++)
+        sum_ns += fmin((double)graph->tasks.items[i].duration_ns, SMALL_OP_NS);
+    return sum_ns / fmax(graph->tasks.count, 1);
+}
+
 /* The span is nearly linear in the dispatch, so two replays find the one that fits. */
 static bool fit_dispatch(ss_model_step *step) {
     double without_ns;
@@ -101,9 +111,10 @@ static bool calibrate(ss_forecast *forecast, ss_model_step *step) {
     double others[SS_MOST_REPLAYS];
     size_t count = 0;
     for (size_t i = 0; i < forecast->count; i++) {
-        if (&forecast->steps[i] != step) others[count++] = forecast->steps[i].own_dispatch_ns;
+        if (&forecast->steps[i] != step)
+            others[count++] = forecast->steps[i].own_dispatch_ns / pace_of(&forecast->steps[i]);
     }
-    step->unchanged.dispatch_ns = count ? median_of(others, count) : usual_dispatch_ns;
+    step->unchanged.dispatch_ns = count ? median_of(others, count) * pace_of(step) : usual_dispatch_ns;
     if (!replay(step, step->unchanged, &step->replayed_ns)) return false;
     step->untraced_ns = step->replayed_ns;
     const ss_breakdown *breakdown = &forecast->usage->breakdown;
@@ -213,7 +224,7 @@ static double iteration_for(const ss_usage *usage, ss_scenario scenario, double 
     if (!scenario.changes_input && ss_pipeline_is_prefetched(usage) && input_ns > breakdown->total_ns / 10)
         ns = fmax(ns, breakdown->total_ns);
     if (!scenario.changes_input && scenario.prefetches) ns = fmax(ns, input_ns);
-    return scenario.step.savings || scenario.step.fused_share > 0 ? ns : fmax(ns, ss_cpu_floor_ns(usage));
+    return scenario.step.savings ? ns : fmax(ns, ss_cpu_floor_ns(usage));
 }
 
 bool ss_predict(const ss_forecast *forecast, ss_scenario scenario, ss_prediction *prediction) {

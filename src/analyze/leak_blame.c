@@ -82,3 +82,15 @@ bool ss_suspect_ops(const ss_profile *profile, const ss_indices *steps, ss_leak 
     }
     return true;
 }
+
+void ss_suspect_fillers(const ss_profile *profile, ss_leak *leak) {
+    static const char *const fillers[] = {"QueueEnqueue", "LookupTableInsert", NULL};
+    for (uint32_t i = 0; i < profile->ops.count; i++) {
+        const ss_op *op = &profile->ops.items[i];
+        if (op->inputs.count == 0 || profile->edges.items[op->inputs.first].producer != leak->culprits[0] ||
+            !ss_starts_with_any(ss_bytes_at(profile, op->type), fillers))
+            continue;
+        if (!leak->culprits[1] && op->frame != SS_NONE) leak->frame = op->frame;
+        add_culprit(leak, op->name, op->frame);
+    }
+}

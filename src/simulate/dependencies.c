@@ -11,6 +11,7 @@ typedef struct {
     uint32_t *last_kernel;  /* Its own, or else the latest behind its inputs. */
     uint32_t *execution_of; /* By task. */
     uint32_t *latest_on_track;
+    uint32_t *source_on_device;
     ss_map copy_by_op;
 } builder;
 
@@ -110,6 +111,11 @@ static bool link_execution(builder *state, uint32_t task, uint32_t execution) {
     const ss_op *op = ss_op_of(profile, execution);
     uint32_t *own_kernel = &state->last_kernel[execution - state->first];
     const bool hands_on = *own_kernel == SS_NONE && profile->devices.items[op->device].kind == SS_GPU;
+    /* Labels leave out the edges from _SOURCE, which every op of its device waits for. */
+    if (ss_is(ss_bytes_at(profile, op->name), "_SOURCE"))
+        state->source_on_device[op->device] = task;
+    else if (op->inputs.count == 0 && !add_link(state, state->source_on_device[op->device], task, SS_LINK_DATA))
+        return false;
     for (uint32_t input = 0; input < op->inputs.count; input++) {
         const uint32_t producer = ss_producer_of(state->producers, execution, input);
         if (producer == SS_NONE) continue;
@@ -154,10 +160,12 @@ bool ss_find_dependencies(ss_producers *producers, const ss_step *step, ss_depen
                      .task_of = ss_new_indices(step->executions.count),
                      .last_kernel = ss_new_indices(step->executions.count),
                      .execution_of = ss_new_indices((size_t)step->executions.count + step->activities.count),
-                     .latest_on_track = ss_new_indices(profile->tracks.count)};
+                     .latest_on_track = ss_new_indices(profile->tracks.count),
+                     .source_on_device = ss_new_indices(profile->devices.count)};
     ss_keyed_vector order = {0};
     bool ok = state.task_of && state.last_kernel && state.execution_of && state.latest_on_track &&
-              ss_producers_enter(producers, step) && order_records(profile, step, &order) && add_tasks(&state, &order);
+              state.source_on_device && ss_producers_enter(producers, step) && order_records(profile, step, &order) &&
+              add_tasks(&state, &order);
     free(order.items);
     for (uint32_t i = 0; ok && i < graph->tasks.count; i++) {
         graph->tasks.items[i].first_link = graph->links.count;
@@ -168,6 +176,7 @@ bool ss_find_dependencies(ss_producers *producers, const ss_step *step, ss_depen
     free(state.last_kernel);
     free(state.execution_of);
     free(state.latest_on_track);
+    free(state.source_on_device);
     ss_map_free(&state.copy_by_op);
     return ok;
 }

@@ -115,10 +115,12 @@ static double duration_of(const run *state, uint32_t id) {
     const ss_change *change = state->change;
     const ss_task *task = &state->replay->graph.tasks.items[id];
     double ns = (double)state->replay->alone_ns[id];
-    if (change->savings && task->op != SS_NONE && task->role != SS_TASK_COPY) ns *= 1 - change->savings[task->op];
-    if (task->role != SS_TASK_OP) return ns;
+    const bool saves = change->savings && task->op != SS_NONE && task->role != SS_TASK_COPY;
+    const double kept = saves ? 1 - change->savings[task->op] : 1;
+    if (task->role != SS_TASK_OP) return ns * kept;
+    if (!change->fuses) ns *= kept;
     ns += change->dispatch_ns - (fmin(ns, CHEAP_OP_NS) + change->dispatch_ns) * change->untraced_share;
-    return task->duration_ns < SS_TINY_OP_NS ? ns * (1 - change->fused_share) : ns;
+    return change->fuses ? ns * kept : ns;
 }
 
 static pool *pool_of(const run *state, uint32_t task) {

@@ -13,14 +13,12 @@ typedef struct {
 typedef struct {
     double dispatch_ns;
     double untraced_share; /* How much of the cost of small ops and of dispatch to take off as tracing's. */
-    double fused_share;    /* How much of the tiny ops to take off, with their dispatch. */
+    bool fuses;            /* The savings are of whole executions, so they cover the dispatch too. */
     int64_t threads;       /* For each CPU; 0 for the machine's. */
     const double *savings; /* By op: the share of its time to take off. May be NULL. */
     const bool *frees;     /* By op: drop its control edges. May be NULL. */
     bool drops_users_controls;
 } ss_change;
-
-enum { SS_TINY_OP_NS = 20000 };
 
 typedef struct {
     ss_dependencies graph;

@@ -26,7 +26,7 @@ static const ss_schema summary_schema = {SS_SCHEMA("summary", path_row, summary_
 static const ss_column path_columns[] = {
     COLUMN(name, SS_TYPE_TEXT, SS_SHOWN, "Node", "The op, or the one that a kernel or a copy belongs to"),
     COLUMN(type, SS_TYPE_TEXT, SS_SHOWN, "Type", "Its type"),
-    COLUMN(start_ns, SS_TYPE_INSTANT, SS_IF_ROOM, "Start", "When it began"),
+    COLUMN(start_ns, SS_TYPE_INSTANT, SS_HIDDEN, "Start", "When it began"),
     COLUMN(duration_ns, SS_TYPE_DURATION, SS_SHOWN, "Time", "Until it ended or handed on; these sum to the path"),
     COLUMN(share, SS_TYPE_SHARE_BAR, SS_SHOWN, "Share", "The same as a share of the path"),
     COLUMN(line, SS_TYPE_TEXT, SS_SHOWN, "Line", "Its source line"),

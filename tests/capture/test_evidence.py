@@ -64,7 +64,7 @@ def test_converting_a_feed_is_overhead_of_the_call(record):
 @pytest.mark.parametrize(
     ("sort", "kind", "op", "source"),
     [
-        ("queue", "tensor", "backlog", 'name="backlog"'),
+        ("queue", "tensor", "backlog", "queue.enqueue(block)] +"),
         ("variable", "tensor", "history", 'name="history"'),
         ("handles", "process", "keep", 'name="keep"'),
         ("table", "process", "remember/LookupTableInsertV2", 'name="remember"'),
