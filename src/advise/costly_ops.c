@@ -50,12 +50,10 @@ static bool choose_hottest(ss_inquiry *state, bool with_ordinary, ss_suspects *o
     for (uint32_t i = 0; i < profile->ops.count; i++)
         state->chosen[i] = ss_is_open(state, i) && (with_ordinary || !is_ordinary(ss_type_of(state, i)));
     if (!ss_round_up(state, ops) || ops->count == 0) return ops->count == 0;
-    const ss_frame *line = ops->frame == SS_NONE ? NULL : &profile->frames.items[ops->frame];
     for (uint32_t i = 0; i < profile->ops.count; i++) {
         const ss_op *op = &profile->ops.items[i];
-        const ss_frame *own = op->frame == SS_NONE ? NULL : &profile->frames.items[op->frame];
-        state->chosen[i] &= line ? own && own->file == line->file && own->line == line->line
-                                 : op->type == profile->ops.items[ops->heaviest].type;
+        state->chosen[i] &= ops->frame == SS_NONE ? op->type == profile->ops.items[ops->heaviest].type
+                                                  : ss_same_line(profile, op->frame, ops->frame);
     }
     return ss_round_up(state, ops);
 }

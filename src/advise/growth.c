@@ -10,6 +10,9 @@ bool ss_rule_leaks(ss_inquiry *state) {
     for (uint32_t i = 0; ok && i < leaks.found.count; i++) {
         const ss_leak *leak = &leaks.found.items[i];
         const bool is_graph = leak->kind == SS_LEAK_GRAPH;
+        /* Copying what has grown is a symptom. */
+        for (uint32_t op = 0; op < state->profile->ops.count; op++)
+            state->chosen[op] = ss_same_line(state->profile, state->profile->ops.items[op].frame, leak->frame);
         ok = ss_report(
             state, (ss_finding){
                        SS_FINDING(is_graph ? "graph-growth" : "memory-leak"), .is_urgent = true,

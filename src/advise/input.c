@@ -64,7 +64,7 @@ static bool advise_parallel(ss_inquiry *state, ss_finding finding, bool is_queue
                                             ss_time_phrase(breakdown->ns[SS_PART_INPUT]).text,
                                             ss_share_phrase(ss_part_share(breakdown, SS_PART_INPUT)).text);
         finding.fix = "Fill the queue from more threads, as with tf.train.batch(..., num_threads=4).";
-    } else if (slowest && ss_starts_with(slowest->name, "Map") && !ss_stage_runs_ahead(slowest)) {
+    } else if (slowest && ss_starts_with(slowest->name, "Map")) {
         finding.fix = "Run the function on several elements at once, and prefetch: dataset.map(function, "
                       "num_parallel_calls=4).prefetch(2). A py_func gains only while it lets go of Python's lock, as "
                       "in I/O or NumPy.";

@@ -68,6 +68,11 @@ static inline ss_bytes ss_type_of(const ss_inquiry *state, uint32_t op) {
 static inline ss_bytes ss_name_of(const ss_inquiry *state, uint32_t op) {
     return ss_bytes_at(state->profile, state->profile->ops.items[op].name);
 }
+static inline bool ss_same_line(const ss_profile *profile, uint32_t a, uint32_t b) {
+    const ss_frame *frames = profile->frames.items;
+    return a != SS_NONE && b != SS_NONE && frames[a].file == frames[b].file && frames[a].line == frames[b].line;
+}
+
 static inline int64_t ss_output_elements(const ss_inquiry *state, uint32_t op) {
     return ss_shape_elements(ss_output_shape(state->profile, state->totals[op].outputs, 0));
 }

@@ -83,10 +83,10 @@ bool ss_suspect_ops(const ss_profile *profile, const ss_indices *steps, ss_leak 
     return true;
 }
 
-void ss_suspect_fillers(const ss_profile *profile, ss_leak *leak) {
-    static const char *const fillers[] = {"QueueEnqueue", "LookupTableInsert", NULL};
-    for (uint32_t i = 0; i < profile->ops.count; i++) {
-        const ss_op *op = &profile->ops.items[i];
+void ss_suspect_fillers(const ss_profile *profile, const ss_step *step, ss_leak *leak) {
+    static const char *const fillers[] = {"QueueEnqueue", "LookupTableInsert", "Assign", NULL};
+    SS_EACH(i, step->executions) {
+        const ss_op *op = ss_op_of(profile, i);
         if (op->inputs.count == 0 || profile->edges.items[op->inputs.first].producer != leak->culprits[0] ||
             !ss_starts_with_any(ss_bytes_at(profile, op->type), fillers))
             continue;

@@ -205,7 +205,7 @@ static bool check_level(inquiry *state, const ss_allocation *last) {
     }
     leak.culprits[0] = profile->ops.items[last->op].name;
     leak.frame = profile->ops.items[last->op].frame;
-    ss_suspect_fillers(profile, &leak);
+    ss_suspect_fillers(profile, &profile->steps.items[*SS_LAST(state->steps)], &leak);
     return SS_PUSH(state->leaks->found, leak);
 }
 

@@ -17,11 +17,24 @@ typedef struct {
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* A recording says which ops were built inside a block of the user's. Grappler may keep any of them to hold its edge.
+ */
+static bool enters_users_block(const ss_profile *profile, const ss_op *from, const ss_op *to) {
+    if (!to->control_frame) return false;
+    const ss_bytes from_type = ss_bytes_at(profile, from->type);
+    const ss_bytes from_name = ss_bytes_at(profile, from->name);
+    const bool ends_a_step =
+        (ss_is(from_type, "NoOp") || ss_type_is_update(from_type)) && !ss_contains(from_name, "tuple/");
+    return ends_a_step && ss_is(ss_bytes_at(profile, to->type), "Const") &&
+           !ss_contains_any(ss_bytes_at(profile, to->name), NAMES("/value", "ConstantFolding"));
+}
+
 /* Gradients, optimizers, loops and constant folding all order ops for reasons of their own. */
 static bool is_users_control(const ss_profile *profile, const ss_op *from, const ss_op *to) {
     const ss_bytes from_name = ss_bytes_at(profile, from->name);
     const ss_bytes to_name = ss_bytes_at(profile, to->name);
     const ss_bytes to_type = ss_bytes_at(profile, to->type);
+    if (enters_users_block(profile, from, to)) return true;
     return !ss_starts_with_any(ss_bytes_at(profile, from->type), NAMES("Identity", "Switch", "Merge", "Enter", "Const",
                                                                        "Variable", "VarHandle", "_Arg", "Assert")) &&
            !ss_contains_any(from_name, NAMES("gradients", "ConstantFolding", "assert", "Assert")) &&

@@ -1,5 +1,6 @@
 #include "analyze/memory.h"
 
+#include "analyze/leaks.h"
 #include "analyze/timing.h"
 #include "base/units.h"
 #include "views/pages.h"
@@ -58,11 +59,12 @@ static void write_room(ss_text *out, const summary_row *row) {
                        ss_count_phrase(row->estimated_largest_batch).text);
 }
 
-static const char *write_headline(const summary_row *row, ss_result *result) {
+static const char *write_headline(const summary_row *row, bool leaks, ss_result *result) {
     ss_text text = {0};
     const bool is_slow = row->time_share >= notable_time_share;
     ss_text_put(&text, ss_share_of(row->used_bytes, row->limit_bytes) >= SS_NEARLY_FULL ? "Memory is nearly exhausted."
-                       : is_slow                                                        ? "Memory costs time."
+                       : leaks   ? "Memory is leaking; `stepscope leaks` says where."
+                       : is_slow ? "Memory costs time."
                        : row->limit_bytes != SS_UNKNOWN && row->peak_bytes != SS_UNKNOWN
                            ? "Memory is not the bottleneck."
                            : "Whether memory is the bottleneck is unknown.");
@@ -111,7 +113,11 @@ static bool summarise(const ss_memory *memory, const ss_machine_use *machine, co
                                      fmax(machine->system_ns, (double)row.freeing_ns));
         row.time_share = cpu_ns > 0 ? fmin(spent_ns / cpu_ns, 1) : NAN;
     }
-    row.headline = result->headline = write_headline(&row, result);
+    ss_leaks leaks = {0};
+    const bool ok = selection->kind == SS_NONE || ss_find_leaks(selection->profile, selection->kind, &leaks);
+    free(leaks.found.items);
+    if (!ok) return false;
+    row.headline = result->headline = write_headline(&row, leaks.found.count > 0, result);
     ss_table *table = ss_result_add_table(result, &schema);
     table->quiet = true;
     return ss_table_add(table, &row);

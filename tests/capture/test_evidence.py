@@ -64,8 +64,8 @@ def test_converting_a_feed_is_overhead_of_the_call(record):
 @pytest.mark.parametrize(
     ("sort", "kind", "op", "source"),
     [
-        ("queue", "tensor", "backlog", "queue.enqueue(block)] +"),
-        ("variable", "tensor", "history", 'name="history"'),
+        ("queue", "tensor", "backlog backlog_enqueue", "queue.enqueue(block)] +"),
+        ("variable", "tensor", "history Assign", "tf.assign(history"),
         ("handles", "process", "keep", 'name="keep"'),
         ("table", "process", "remember/LookupTableInsertV2", 'name="remember"'),
         ("fetched", "process", "block/RandomUniform", 'name="block"'),
@@ -76,9 +76,10 @@ def test_converting_a_feed_is_overhead_of_the_call(record):
 def test_a_leak_of_bytes(record, sort, kind, op, source):
     folder = record("leaky.py", sort)
     [leak] = view("leaks", folder)["leaks"]
-    assert (leak["kind"], leak["unit"], leak["ops"]) == (kind, "bytes", [op] if op else [])
+    assert (leak["kind"], leak["unit"], leak["ops"]) == (kind, "bytes", op.split() if op else [])
     assert leak["line"] == (source and line_of(LEAKY, source))
     assert leak["growth_per_step"] == pytest.approx(LEAKED_BYTES, rel=0.15)
+    assert "leaking" in view("memory", folder)["summary"]["headline"]
     room = view("memory", folder)["summary"]["headroom_bytes"]
     assert leak["steps_left"] == pytest.approx(room / LEAKED_BYTES, rel=0.2) and leak["time_left_ns"] > 0
     run("leaks", "--fail", folder, status=1)

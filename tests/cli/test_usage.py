@@ -13,6 +13,10 @@ COMMANDS = [
     "usage",
     "memory",
     "leaks",
+    "path",
+    "whatif",
+    "advise",
+    "diff",
     "kernels",
     "transfers",
     "steps",
@@ -76,7 +80,10 @@ def test_help_has_examples_and_the_manual_has_every_option(command):
 @pytest.mark.parametrize("command", COMMANDS[1:-1])
 def test_the_manual_has_every_column(command):
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    tables = {name: rows for name, rows in view(command, "--example").items() if name != "notes"}
+    words = {"diff": [ROOT / "examples/recording"] * 2, "whatif": ["--example", "--prefetch"]}.get(
+        command, ["--example"]
+    )
+    tables = {name: rows for name, rows in view(command, *words).items() if name != "notes"}
     columns = [
         key for rows in tables.values() for row in (rows[:1] if isinstance(rows, list) else [rows]) for key in row
     ]

@@ -38,7 +38,7 @@ def test_every_file_and_folder_opens(corpus, tmp_path):
     for path in paths:
         assert any(column(view("info", "--strict", path)["inputs"], "format")), path
         assert view("report", path)["summary"]["headline"], path
-        for command in ("ops", "memory", "leaks"):
+        for command in ("ops", "memory", "leaks", "path", "advise"):
             run(command, path)
         assert sum(column(view("usage", path)["breakdown"], "share")) in (0, pytest.approx(1)), path
         run("export", "--to", "chrome", "-o", tmp_path / "out.json", path)

@@ -158,7 +158,7 @@ def test_no_damage_crashes(tmp_path, folder):
             for _ in range(3):
                 data[generator.randrange(len(data))] = generator.choice([0, 1, 0x7F, 0xFF, generator.randrange(256)])
         write(tmp_path, {**files, name: data})
-        for command in (["report", "--all"], ["export", "--to", "chrome", "-o", "/dev/null"]):
+        for command in (["report", "--all"], ["path"], ["export", "--to", "chrome", "-o", "/dev/null"]):
             assert run(*command, tmp_path, status=None).returncode in (0, 3)
 
 

@@ -14,7 +14,7 @@ import pytest
 from support.cli import STEPSCOPE, chrome, environment, ops, run, view
 from support.synthetic import op, trace, write
 
-VIEWS = ["report", "ops", "steps", "calls", "info"]
+VIEWS = ["report", "path", "advise", "ops", "steps", "calls", "info"]
 
 
 def on_terminal(*arguments, width=100, **env):

@@ -80,7 +80,7 @@ def arrows(events):
 
 def assert_export_reads_back(path, scratch):
     run("export", "--to", "chrome", "-o", scratch / "export.json", path)
-    questions = "report,ops --all --by name,ops --by line,kernels,transfers,steps,calls,usage,memory,leaks"
+    questions = "report,ops --all --by name,ops --by line,kernels,transfers,steps,calls,usage,memory,leaks,path"
     for question in questions.split(","):
         original, copy = (view(*question.split(), source) for source in (path, scratch / "export.json"))
         for tables in (original, copy):
@@ -89,6 +89,9 @@ def assert_export_reads_back(path, scratch):
             tables["pipeline"] = [row["own_per_step_ns"] for row in tables.get("pipeline", []) if row["elements"]]
             for row in tables.get("breakdown", []):
                 row["line"] = row["part"] != "input" and row["line"]
+            # So do the lines of sessions and of control dependencies.
+            for row in tables.get("advice", []) + tables.get("serialized", []):
+                del row["line"]
             for row in tables.get("steps", []):
                 del row["path"]
         assert copy == original, (path, question)

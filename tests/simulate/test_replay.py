@@ -1,0 +1,128 @@
+"""path and whatif on synthetic traces, whose answers follow from arithmetic."""
+
+import functools
+import random
+
+import pytest
+from support.cli import column, run, view
+from support.synthetic import GPU, activity, op, trace, write
+
+MS = 1_000_000
+
+
+def step(folder, *records, **rows):
+    """Each record is (name, type, start ms, duration ms, inputs)."""
+    ops = [op(name, kind, start * MS, duration * MS, inputs) for name, kind, start, duration, inputs in records]
+    return write(folder, {"synthetic": trace(*ops, **rows)})
+
+
+def diamond(folder, order=()):
+    """Branches of 30 and 20 ms, run one after the other between ops of 5 ms."""
+    return step(
+        folder,
+        ("in", "Neg", 0, 5, []),
+        ("long", "MatMul", 5, 30, ["in"]),
+        ("short", "Exp", 35, 20, ["in", *order]),
+        ("out", "Add", 55, 5, ["long", "short"]),
+    )
+
+
+def predicted_ms(folder, *change):
+    return pytest.approx(view("whatif", folder, *change)["summary"]["predicted_ns"] / MS, abs=0.05)
+
+
+def test_the_path_its_slack_and_what_waited(tmp_path):
+    found = view("path", diamond(tmp_path))
+    assert [found["summary"][key] for key in ("span_ns", "path_ns", "work_ns", "parallelism")] == [
+        60 * MS,
+        40 * MS,
+        60 * MS,
+        1.5,
+    ]
+    assert column(found["path"], "name") == ["in", "long", "out"]
+    assert {row["name"]: row["slack_ns"] for row in found["slack"]} == {"in": 0, "long": 0, "short": 10 * MS, "out": 0}
+    assert [(row["name"], row["waited_ns"], row["reason"], row["behind"]) for row in found["serialized"]] == [
+        ("short", 30 * MS, "too few threads", "long")
+    ]
+    assert view("advise", tmp_path)["advice"][0]["rule"] == "few-threads"
+
+
+@pytest.mark.parametrize(
+    ("change", "span_ms"),
+    [
+        ("--threads 1", 60),
+        ("--threads 2", 40),
+        ("--speed-up MatMul=3", 40),
+        ("--speed-up long=0.5", 90),
+        ("--speed-up MatMul=3 --threads 2", 30),
+        ("--remove short", 40),
+        ("--remove short --threads 2", 40),
+        ("--remove in|out --speed-up Exp=2", 40),
+    ],
+)
+def test_changes_combine(tmp_path, change, span_ms):
+    assert span_ms == predicted_ms(diamond(tmp_path), *change.split())
+    found = view("whatif", tmp_path, *change.split())["summary"]
+    assert found["speedup_low"] <= found["speedup"] <= found["speedup_high"]
+    assert found["speedup"] == pytest.approx(60 / span_ms, rel=0.01) and found["replay_error"] < 0.001
+
+
+def test_threads_do_not_help_a_chain_of_control_edges(tmp_path):
+    diamond(tmp_path, ["^long"])
+    assert view("path", tmp_path)["summary"]["path_ns"] == 60 * MS
+    assert column(view("path", tmp_path)["serialized"], "reason") == ["a control edge"]
+    assert 60 == predicted_ms(tmp_path, "--threads", "8")
+    assert 40 == predicted_ms(tmp_path, "--threads", "2", "--drop-control-deps", "short")
+    rules = column(view("advise", tmp_path)["advice"], "rule")
+    assert rules[0] == "control-deps" and "few-threads" not in rules
+
+
+@pytest.mark.parametrize(("wait", "work"), [(10, 30), (30, 10)])
+def test_a_prefetch_leaves_the_longer_of_reading_and_computing(tmp_path, wait, work):
+    step(tmp_path, ("next", "IteratorGetNext", 0, wait, []), ("net", "MatMul", wait, work, ["next"]))
+    assert view("whatif", tmp_path, "--prefetch")["summary"]["speedup"] == pytest.approx(40 / 30, rel=0.01)
+
+
+def test_kernels_keep_the_order_of_their_stream(tmp_path):
+    launches = [op("a", "Exp", 0, MS), op("b", "Neg", MS, MS, ["a"]), op("c", "Abs", 2 * MS, MS, ["a"])]
+    kernels = [activity("a:Exp", MS, 10 * MS), activity("b:Neg", 11 * MS, 10 * MS), activity("c:Abs", 21 * MS, 5 * MS)]
+    write(tmp_path, {"synthetic": trace(rows={GPU: launches, "/device:GPU:0/stream:7": kernels})})
+    found = view("path", tmp_path)
+    assert [(row["name"], row["role"]) for row in found["path"]] == [("a", "op"), *((name, "kernel") for name in "abc")]
+    assert ("c", "one stream") in [(row["name"], row["reason"]) for row in found["serialized"]]
+    assert 18 == predicted_ms(tmp_path, "--speed-up", "b=5")
+
+
+def test_a_step_that_does_not_replay_predicts_nothing(tmp_path):
+    step(tmp_path, ("a", "Exp", 0, 1, []), ("b", "Neg", 99, 1, ["a"]))
+    found = view("whatif", tmp_path, "--remove", "a")["summary"]
+    assert found["speedup"] is None and "too poor" in found["headline"]
+
+
+@pytest.mark.parametrize(
+    "change", ["--speed-up long", "--speed-up long=0", "--threads 0", "--remove (", "--remove lon"]
+)
+def test_a_change_that_means_nothing_is_refused(tmp_path, change):
+    assert run("whatif", diamond(tmp_path), *change.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_graphs_against_a_recursive_longest_path(tmp_path, seed):
+    draw = random.Random(seed)
+    durations = [draw.randint(1, 40) for _ in range(30)]
+    inputs = [draw.sample(range(i), min(i, draw.randint(0, 3))) for i in range(30)]
+    step(
+        tmp_path, *((f"n{i}", "Add", sum(durations[:i]), durations[i], [f"n{j}" for j in inputs[i]]) for i in range(30))
+    )
+
+    @functools.cache
+    def finish(i):
+        return durations[i] + max(map(finish, inputs[i]), default=0)
+
+    longest = max(map(finish, range(30)))
+    found = view("path", tmp_path)
+    assert found["summary"]["path_ns"] == longest * MS == sum(column(found["path"], "duration_ns"))
+    assert longest == predicted_ms(tmp_path, "--threads", "30")
+    # Graham's bound for any list scheduler.
+    on_two = view("whatif", tmp_path, "--threads", "2")["summary"]["predicted_ns"] / MS
+    assert max(longest, sum(durations) / 2) <= on_two <= (sum(durations) + longest) / 2 + 0.1
