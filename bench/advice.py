@@ -66,7 +66,7 @@ def period_of(tools: Tools, runs: List[Path]) -> float:
 
 def time_of_type(tools: Tools, runs: List[Path], name: str) -> float:
     rows = [next(row for row in tools.view("ops", run, "--by", "type")["ops"] if row["name"] == name) for run in runs]
-    return statistics.median(row["total_ns"] / row["executions"] for row in rows)
+    return statistics.median(float(row["total_ns"]) / int(row["executions"]) for row in rows)
 
 
 def check_prediction(tools: Tools, name: str, slow: List[Path], fixed: List[Path]) -> str:

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, List, NamedTuple, Sequence, Union
+from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Union
 
 import advice
 
@@ -154,7 +154,8 @@ def check_parts(options: argparse.Namespace) -> None:
         period_ms = usage["summary"]["iteration_ns"] / 1e6
         error = abs(found_ms - planted_ms) / period_ms
         print(
-            f"{place:10}  {planted_ms:10.1f}  {found_ms:8.1f}  {period_ms:9.1f}  {error:6.1%}  {verdict(error <= MOST_PART_ERROR)}",
+            f"{place:10}  {planted_ms:10.1f}  {found_ms:8.1f}  {period_ms:9.1f}  {error:6.1%}  "
+            f"{verdict(error <= MOST_PART_ERROR)}",
             flush=True,
         )
 
@@ -183,7 +184,7 @@ def measure_overhead(options: argparse.Namespace) -> None:
         )
 
 
-PARTS = {
+PARTS: Dict[str, Callable[[argparse.Namespace], None]] = {
     "readers": compare_readers,
     "formats": time_other_formats,
     "views": compare_views,

@@ -50,7 +50,8 @@ static bool tabulate(const ss_inquiry *state, ss_table *table) {
         const double gain = fmin(fmax(finding->speedup, 1), 1e6);
         ok = SS_PUSH(
             order,
-            (ss_keyed){finding->is_urgent ? INT64_MIN : -ss_round((ss_severity_of(finding) * 1e6 + gain) * 1e6), i});
+            (ss_keyed){finding->is_urgent ? INT64_MIN : -ss_round(((int)ss_severity_of(finding) * 1e6 + gain) * 1e6),
+                       i});
     }
     ok = ok && ss_sort_keyed(order.items, order.count);
     for (uint32_t i = 0; ok && i < order.count; i++) {

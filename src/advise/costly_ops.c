@@ -61,7 +61,7 @@ static bool choose_hottest(ss_inquiry *state, bool with_ordinary, ss_suspects *o
 static const char *describe(const ss_inquiry *state, const ss_suspects *ops) {
     const ss_amounts *heaviest = &state->totals[ops->heaviest].amounts;
     ss_text text = {0};
-    ss_text_format(&text, "%s %s a step, %s of op time. The slowest is %s, a %s",
+    ss_text_format(&text, "%s %s a step, %s of op time. The slowest is %s, of type %s",
                    ops->frame == SS_NONE ? "Ops of this type take" : "This line takes",
                    ss_step_phrase(state, ops->total_ns).text, ss_share_phrase(ops->share).text,
                    ss_name_of(state, ops->heaviest).data, ss_type_of(state, ops->heaviest).data);
@@ -92,13 +92,14 @@ bool ss_rule_hot_op(ss_inquiry *state) {
     if (!choose_hottest(state, true, &ops)) return false;
     return ops.count == 0 ||
            (ss_price_chosen(state, &ops, 0.5, &speedup) &&
-            SS_PUSH(state->findings,
-                    (ss_finding){.rule = "hot-op",
-                                 .evidence = describe(state, &ops),
-                                 .fix = "Nothing is wrong here; it is where the compute goes. It gets faster only with "
-                                        "a smaller layer, tf.float32 in place of tf.float64, or faster hardware. The "
-                                        "gain is for making it twice as fast.",
-                                 .ops = ops.names,
-                                 .frame = ops.frame,
-                                 .speedup = speedup}));
+            SS_PUSH(
+                state->findings,
+                (ss_finding){.rule = "hot-op",
+                             .evidence = describe(state, &ops),
+                             .fix = "This is where the compute goes. To shrink it, use a smaller layer or tf.float32 "
+                                    "in place of tf.float64, multiply a chain of matrices from its narrow end, and "
+                                    "compute once what does not change. The gain is for making it twice as fast.",
+                             .ops = ops.names,
+                             .frame = ops.frame,
+                             .speedup = speedup}));
 }

@@ -61,7 +61,7 @@ bool ss_rule_cpu_fallback(ss_inquiry *state) {
 bool ss_rule_gpu_copies(ss_inquiry *state) {
     const ss_device_use *gpu = busiest_gpu(state);
     const double share = gpu ? share_of_iteration(state, gpu->copy_ns - gpu->hidden_copy_ns) : 0;
-    if (!(share >= least_share) || ss_has_finding(state, SS_NAMES("cpu-fallback"))) return true;
+    if (!gpu || !(share >= least_share) || ss_has_finding(state, SS_NAMES("cpu-fallback"))) return true;
     const ss_dependencies *graph = &state->forecast.steps[0].replay.graph;
     for (uint32_t i = 0; state->forecast.count && i < graph->tasks.count; i++) {
         const ss_task *task = &graph->tasks.items[i];
@@ -101,7 +101,7 @@ static const char *describe_gaps(const ss_inquiry *state, const ss_device_use *g
 bool ss_rule_gpu_idle(ss_inquiry *state) {
     const ss_device_use *gpu = busiest_gpu(state);
     const double busy = gpu ? share_of_iteration(state, gpu->concurrency.busy_ns) : NAN;
-    if (!(busy < least_busy) ||
+    if (!gpu || !(busy < least_busy) ||
         ss_has_finding(state, SS_NAMES("input", "python", "slow-feed", "graph-growth", "cpu-fallback", "gpu-copies")))
         return true;
     return ss_report(

@@ -42,7 +42,11 @@ static uint32_t blame(const ss_inquiry *state, const ss_suspects *ops) {
     for (uint32_t i = 0; i < state->profile->ops.count; i++) {
         const bool reads_only = ss_type_is_variable(ss_type_of(state, i)) ||
                                 ss_is_any(ss_type_of(state, i), SS_NAMES("Identity", "ReadVariableOp", "Const"));
-        if (!state->chosen[i] || reads_only || is_backward(state, i) || state->profile->ops.items[i].frame == SS_NONE)
+        /* The loss itself may be pruned, but its gradient has its line. */
+        const bool has_forward_line =
+            !is_backward(state, i) || (ss_contains(ss_name_of(state, i), "_grad/") &&
+                                       !ss_contains_any(ss_name_of(state, i), SS_NAMES("embedding_lookup", "Gather")));
+        if (!state->chosen[i] || reads_only || !has_forward_line || state->profile->ops.items[i].frame == SS_NONE)
             continue;
         if (forward == SS_NONE || state->totals[i].amounts.total_ns > state->totals[forward].amounts.total_ns)
             forward = i;
@@ -77,7 +81,7 @@ bool ss_rule_dense_gradient(ss_inquiry *state) {
                        ss_plural_phrase(largest, "element").text, ss_plural_phrase(ops.count, "op").text,
                        ss_step_phrase(state, ops.total_ns).text, ss_share_phrase(ops.share).text),
                    .fix = "Keep the gradient a tf.IndexedSlices: call tf.nn.embedding_lookup on the variable itself, "
-                          "and scale, clip or regularise only the rows that it returns. In place of Adam, use "
+                          "and scale, clip or regularise only the rows that it returns. If the optimizer is Adam, use "
                           "tf.contrib.opt.LazyAdamOptimizer or tf.train.AdagradOptimizer.",
                    .caution =
                        "Rows that are not in the batch are then no longer decayed or regularised, so training changes.",

@@ -20,7 +20,7 @@ static bool stands_out(const ss_inquiry *state, ss_part part) {
 
 static const char *describe_line(const ss_inquiry *state, const ss_python_line *line) {
     if (!line) return "";
-    return ss_result_format(state->result, " About %s of it is at %s, in %s.", ss_time_phrase(line->ns).text,
+    return ss_result_format(state->result, " Samples put about %s a step at %s, in %s.", ss_time_phrase(line->ns).text,
                             ss_line_text(state->result, state->profile, line->frame),
                             ss_text_at(state->profile, state->profile->frames.items[line->frame].function));
 }

@@ -23,8 +23,8 @@ static logarithms summarise(ss_runs runs) {
 ss_ratio ss_compare_runs(ss_runs before, ss_runs after, double doubt) {
     const logarithms a = summarise(before);
     const logarithms b = summarise(after);
-    ss_ratio result = {a.count ? exp(a.mean) : NAN, b.count ? exp(b.mean) : NAN, NAN, NAN, NAN};
-    if (!a.count || !b.count) return result;
+    ss_ratio result = {a.count > 0 ? exp(a.mean) : NAN, b.count > 0 ? exp(b.mean) : NAN, NAN, NAN, NAN};
+    if (a.count < 1 || b.count < 1) return result;
     const double variance = (a.squares + b.squares + doubt * doubt) / (a.count + b.count - 1);
     const double margin = exp(standard_errors * sqrt(variance * (1 / a.count + 1 / b.count)));
     result.ratio = exp(b.mean - a.mean);

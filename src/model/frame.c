@@ -8,7 +8,10 @@ static ownership ownership_of(ss_bytes file) {
                                              "wrapt/",     "pkg_resources/", "IPython/", "ipykernel", NULL};
     static const char *const built_in_place[] = {"tensorflow/python/", "tensorflow/contrib/", "tensorflow_core/",
                                                  "stepscope_recorder/", NULL};
-    if (file.size == 0 || ss_starts_with(file, "<frozen") || ss_contains_any(file, built_in_place)) return FRAMEWORK;
+    /* Generated code, such as NumPy's dispatch, has a name in brackets. So have notebooks and `python -c`. */
+    static const char *const generated[] = {"<frozen", "<__array_function__", "<decorator-gen", "<attrs ", NULL};
+    if (file.size == 0 || ss_starts_with_any(file, generated) || ss_contains_any(file, built_in_place))
+        return FRAMEWORK;
     const size_t packages = ss_find_last(file, "-packages/");
     if (packages < file.size) {
         return ss_starts_with_any(ss_after(file, packages + strlen("-packages/")), frameworks) ? FRAMEWORK

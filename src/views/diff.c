@@ -23,8 +23,8 @@ static const ss_column summary_columns[] = {
     COLUMN(before_ns, SS_TYPE_DURATION, SS_SHOWN, "Before", "The geometric mean of the runs' medians"),
     COLUMN(after_ns, SS_TYPE_DURATION, SS_SHOWN, "After", "The same"),
     RATIO_COLUMNS,
-    COLUMN(runs_before, SS_TYPE_COUNT, SS_SHOWN, "Runs", "On the first side"),
-    COLUMN(runs_after, SS_TYPE_COUNT, SS_SHOWN, "Runs", "On the second"),
+    COLUMN(runs_before, SS_TYPE_COUNT, SS_SHOWN, "Runs before", "On the first side"),
+    COLUMN(runs_after, SS_TYPE_COUNT, SS_SHOWN, "Runs after", "On the second"),
     COLUMN(headline, SS_TYPE_TEXT, SS_HIDDEN, "Headline", "The verdict in a sentence"),
 };
 static const ss_schema summary_schema = {SS_SCHEMA("summary", diff_row, summary_columns), .single = true};
@@ -131,7 +131,11 @@ static bool enter_side(ledger *book, size_t side, const ss_profile *profile, ss_
     if (!has_name && book->query->filter.kind)
         return ss_fail(err, SS_BAD_USAGE, "the %s input has no kind '%s'; `stepscope info` lists its kinds", called,
                        book->query->filter.kind);
+    const ss_bytes wanted = *name;
     if (!has_name) *name = ss_without_number(ss_bytes_at(profile, profile->kinds.items[profile->main_kind].name), "-");
+    if (!has_name && wanted.size)
+        ss_result_note(result, "The sides have different main kinds, so %.*s is compared with %.*s.", (int)wanted.size,
+                       wanted.data, (int)name->size, name->data);
     bool ok = ss_add_profile_notes(profile, result);
     for (uint32_t run = 0; ok && run < profile->runs.count; run++) {
         const uint32_t kind = kind_in_run(profile, run, *name);

@@ -17,7 +17,7 @@ static const ss_column columns[] = {
     COLUMN(predicted_ns, SS_TYPE_DURATION, SS_SHOWN, "Changed", "The replay with the change"),
     COLUMN(iteration_ns, SS_TYPE_DURATION, SS_SHOWN, "Iteration",
            "The mean period, or else the most that is known of it"),
-    COLUMN(predicted_iteration_ns, SS_TYPE_DURATION, SS_SHOWN, "Changed", "The same with the change"),
+    COLUMN(predicted_iteration_ns, SS_TYPE_DURATION, SS_SHOWN, "Predicted", "The same with the change"),
     COLUMN(speedup, SS_TYPE_REAL, SS_SHOWN, "Speed-up", "The first of those over the second"),
     COLUMN(speedup_low, SS_TYPE_REAL, SS_HIDDEN, "From", "The low end of its range"),
     COLUMN(speedup_high, SS_TYPE_REAL, SS_HIDDEN, "To", "The high end"),

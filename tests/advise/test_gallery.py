@@ -4,7 +4,7 @@ import statistics
 import tarfile
 
 import pytest
-from support.cli import FIXTURES, ROOT, column, line_of, run, view
+from support.cli import FIXTURES, ROOT, column, line_of, notes, run, view
 
 PROGRAMS = [path for path in sorted((ROOT / "examples/gallery").glob("*.py")) if path.stem != "common"]
 SLOW = [path for path in PROGRAMS if not path.stem.startswith("healthy")]
@@ -49,3 +49,7 @@ def test_steps_replay_closely(gallery, corpus):
             if "does not say what each op reads" not in found["headline"]:
                 errors.append(found["replay_error"])
     assert len(errors) > 80 and statistics.median(errors) <= 0.05 and statistics.quantiles(errors, n=10)[-1] <= 0.12
+
+
+def test_diff_says_when_the_kinds_differ(gallery):
+    assert "train is compared with ArgMax" in notes("diff", gallery / "few_threads", gallery / "control_deps")

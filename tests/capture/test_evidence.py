@@ -166,3 +166,18 @@ def test_limits_of_control_groups(tmp_path, files):
     assert limits.cores(str(tmp_path)) == len(os.sched_getaffinity(0))
     write(tmp_path, files)
     assert (limits.cores(str(tmp_path)), limits.memory_bytes(str(tmp_path))) == (0.5, 1000000)
+
+
+@pytest.mark.parametrize(
+    ("fault", "rule", "source"),
+    [("numpy", "python-gap", "np.concatenate"), ("decay", "dense-gradient", "l2_loss")],
+)
+def test_advice_names_the_line_to_edit(record, fault, rule, source):
+    first = view("advise", record("faults.py", fault))["advice"][0]
+    assert (first["rule"], first["line"]) == (rule, line_of(PROGRAMS / "faults.py", source))
+
+
+def test_a_control_edge_that_grappler_moved_is_still_the_users(record):
+    held = view("path", record("faults.py", "order"))["serialized"]
+    lines = [row["line"] for row in held if row["reason"] == "a control edge"]
+    assert lines[0] == line_of(PROGRAMS / "faults.py", "control_dependencies")
