@@ -29,7 +29,7 @@ file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 embed_files(ss_example_files ROOTS ${PROJECT_SOURCE_DIR} FILES ${example_files})
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER core_sources EXCLUDE REGEX "src/cli/[^/]*\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "src/(cli|serve)/[^/]*\\.c$")
 add_library(stepscope_core STATIC ${core_sources} ss_recorder_files.c ss_example_files.c)
 target_include_directories(stepscope_core PUBLIC src)
 target_link_libraries(stepscope_core PUBLIC stepscope_dependencies)
@@ -42,6 +42,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(stepscope ${cli_sources})
 target_compile_definitions(stepscope PRIVATE SS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(stepscope PRIVATE stepscope_core)
+include(cmake/viewer.cmake)
 install(TARGETS stepscope)
 
 if(STEPSCOPE_TESTS)

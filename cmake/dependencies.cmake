@@ -18,6 +18,8 @@ require_library(zlib.h z zlib1g-dev)
 require_library(isa-l/crc.h isal libisal-dev)
 require_library(yajl/yajl_parse.h yajl libyajl-dev)
 require_library(pcre2.h pcre2-8 libpcre2-dev)
+require_library(sqlite3.h sqlite3 libsqlite3-dev)
+require_library(histedit.h edit libedit-dev)
 require_library(xxhash.h "" libxxhash-dev) # Compiled inline from its header.
 
 find_package(Threads REQUIRED)

@@ -18,10 +18,14 @@ LAYERS: Dict[str, List[str]] = {
     "advise": ["analyze"],
     "views": ["advise"],
     "render": ["table"],
-    "export": ["views", "render", "wire"],
+    "explore": ["views", "render"],
+    "tfprof": ["wire", "model"],
+    "sql": ["views", "render", "wire"],
+    "export": ["explore", "sql"],
     "capture": ["read"],
-    "api": ["capture", "link", "export"],
-    "cli": ["api"],
+    "api": ["capture", "link", "export", "tfprof"],
+    "serve": ["api"],
+    "cli": ["serve"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
 

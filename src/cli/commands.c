@@ -4,7 +4,6 @@
 
 #include "api/open.h"
 #include "cli/console.h"
-#include "export/exports.h"
 #include "views/diff.h"
 
 int ss_report_failure(const ss_error *err) {
@@ -17,7 +16,7 @@ bool ss_finish_output(FILE *file, ss_error *err) {
            ss_fail(err, SS_BAD_OUTPUT, "cannot write the output: %s", strerror(errno));
 }
 
-static bool open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_error *err) {
+bool ss_open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_error *err) {
     if (!arguments->example && arguments->inputs.count == 0) {
         return ss_fail(err, SS_BAD_USAGE, "no input. Name a recording, a folder or some files, or try --example");
     }
@@ -33,7 +32,15 @@ static bool open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_e
     return ok;
 }
 
-static bool print_result(ss_result *result, const ss_arguments *arguments, FILE *file, ss_error *err) {
+bool ss_open_one(const ss_arguments *arguments, const char *path, ss_profile *profile, ss_error *err) {
+    ss_arguments alone = *arguments;
+    alone.inputs.items = &path;
+    alone.inputs.count = 1;
+    alone.example = false;
+    return ss_open_inputs(&alone, profile, err);
+}
+
+bool ss_print_result(ss_result *result, const ss_arguments *arguments, FILE *file, ss_error *err) {
     ss_table *only = NULL;
     if (arguments->query.table && !ss_result_find_table(result, arguments->query.table, &only, err)) return false;
     if (arguments->example) {
@@ -59,9 +66,9 @@ int ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file)
     ss_error err = {0};
     ss_profile profile = {0};
     ss_result result = {0};
-    const bool ok = open_inputs(arguments, &profile, &err) &&
+    const bool ok = ss_open_inputs(arguments, &profile, &err) &&
                     ss_view_run(view, &profile, &arguments->query, &result, &err) &&
-                    print_result(&result, arguments, file, &err);
+                    ss_print_result(&result, arguments, file, &err);
     const int status = !ok ? ss_report_failure(&err) : result.check_failed ? SS_EXIT_CHECK_FAILED : SS_EXIT_OK;
     ss_result_free(&result);
     ss_profile_free(&profile);
@@ -72,26 +79,6 @@ static int run_view(const ss_command *command, const ss_arguments *given) {
     ss_arguments arguments = *given;
     arguments.example |= arguments.inputs.count == 0 && strcmp(command->name, "report") == 0;
     return ss_show_view(command->view, &arguments, stdout);
-}
-
-static int run_export(const ss_command *command, const ss_arguments *arguments) {
-    ss_error err = {0};
-    if (!arguments->export_format || !arguments->output) {
-        ss_fail(&err, SS_BAD_USAGE, "export needs a format and a file: stepscope export %s", command->usage);
-        return ss_report_failure(&err);
-    }
-    const ss_export_options options = {.format = arguments->export_format,
-                                       .path = arguments->output,
-                                       .filter = arguments->query.filter,
-                                       .use_threads = arguments->jobs != 1};
-    const bool takes_stdout = strcmp(options.path, "-") == 0 || strcmp(options.path, "/dev/stdout") == 0;
-    ss_profile profile = {0};
-    ss_result result = {0};
-    const bool ok = open_inputs(arguments, &profile, &err) && ss_export(&profile, &options, &result, &err) &&
-                    print_result(&result, arguments, takes_stdout ? stderr : stdout, &err);
-    ss_result_free(&result);
-    ss_profile_free(&profile);
-    return ok ? SS_EXIT_OK : ss_report_failure(&err);
 }
 
 static int run_diff(const ss_command *command, const ss_arguments *arguments) {
@@ -105,13 +92,10 @@ static int run_diff(const ss_command *command, const ss_arguments *arguments) {
     ss_result result = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < 2; i++) {
-        ss_arguments side = *arguments;
-        side.inputs.items += i;
-        side.inputs.count = 1;
-        ok = open_inputs(&side, &profiles[i], &err);
+        ok = ss_open_one(arguments, arguments->inputs.items[i], &profiles[i], &err);
     }
     ok = ok && ss_view_diff(&profiles[0], &profiles[1], &arguments->query, &result, &err) &&
-         print_result(&result, arguments, stdout, &err);
+         ss_print_result(&result, arguments, stdout, &err);
     const int status = !ok ? ss_report_failure(&err) : result.check_failed ? SS_EXIT_CHECK_FAILED : SS_EXIT_OK;
     ss_result_free(&result);
     for (size_t i = 0; i < 2; i++) ss_profile_free(&profiles[i]);
@@ -125,7 +109,7 @@ static const ss_command diff_command = {
     .description = "Compares step time, ops, lines and memory, with confidence intervals. Separate runs of the same "
                    "code differ a lot, so give each side a folder of five recordings to tell a small change.",
     .examples = "stepscope diff before after\nstepscope diff --fail-over 10 main-runs branch-runs\n",
-    .option_groups = SS_OPTIONS_DIFF | SS_OPTIONS_INPUT | SS_OPTIONS_TABLES | SS_USES_KIND | SS_USES_GROUPING,
+    .option_groups = SS_DIFF_USES | SS_OPTIONS_INPUT,
     .run = run_diff,
 };
 
@@ -143,25 +127,15 @@ static const ss_command record_command = {
     .run = ss_run_record,
 };
 
-static const ss_command export_command = {
-    .name = "export",
-    .usage = "--to chrome -o PATH [OPTIONS] INPUT...",
-    .summary = "Write a timeline for Perfetto or chrome://tracing",
-    .description =
-        "Writes every step, with ops on their real threads where those are known, arrows from each op to its "
-        "consumers, and memory counters. The file is written whole or not at all.",
-    .examples = "stepscope export --to chrome -o timeline.json my-recording\n"
-                "stepscope export --to chrome -o step3.json.gz --step 3 my-recording\n",
-    .option_groups = SS_OPTIONS_EXPORT | SS_OPTIONS_INPUT | SS_USES_STEPS | SS_USES_DEVICE,
-    .run = run_export,
-};
-
 bool ss_command_at(size_t index, ss_command *command) {
+    static const ss_command *const others[] = {&record_command, &diff_command,      &ss_view_command,
+                                               &ss_sql_command, &ss_tfprof_command, &ss_export_command};
     size_t views = 0;
     while (ss_view_at(views)) views++;
     if (index == 0 || index > views) {
-        *command = index == 0 ? record_command : index == views + 1 ? diff_command : export_command;
-        return index <= views + 2;
+        const size_t other = index ? index - views : 0;
+        if (other < SS_COUNT(others)) *command = *others[other];
+        return other < SS_COUNT(others);
     }
     const ss_view *view = ss_view_at(index - 1);
     *command = (ss_command){.name = view->name,
@@ -169,7 +143,7 @@ bool ss_command_at(size_t index, ss_command *command) {
                             .summary = view->summary,
                             .description = view->description,
                             .examples = view->examples,
-                            .option_groups = view->uses | SS_OPTIONS_TABLES | SS_OPTIONS_INPUT,
+                            .option_groups = view->uses | SS_USES_TABLES | SS_OPTIONS_INPUT,
                             .view = view,
                             .run = run_view};
     return true;

@@ -1,8 +1,9 @@
-/* The commands: record, diff, export, and one for each view. */
+/* The commands: one for each view, and the others. */
 #pragma once
 
 #include <stdio.h>
 
+#include "base/input.h"
 #include "cli/arguments.h"
 
 enum { SS_EXIT_OK = 0, SS_EXIT_CHECK_FAILED = 1, SS_EXIT_USAGE = 2, SS_EXIT_FAILED = 3 };
@@ -22,8 +23,17 @@ bool ss_command_at(size_t index, ss_command *command);
 int ss_report_failure(const ss_error *err);
 /* Flushes `file`, and fails if anything written to it was lost. */
 bool ss_finish_output(FILE *file, ss_error *err);
+/* These fill the empty `profile`, which must be freed even on failure: from the inputs, or from `path` alone. */
+bool ss_open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_error *err);
+bool ss_open_one(const ss_arguments *arguments, const char *path, ss_profile *profile, ss_error *err);
+/* As text, JSON or CSV, with its warnings on standard error. */
+bool ss_print_result(ss_result *result, const ss_arguments *arguments, FILE *file, ss_error *err);
 /* Opens the inputs, and prints `view` of them on `file`. Returns the exit status. */
 int ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file);
+
+extern const ss_command ss_view_command, ss_sql_command, ss_tfprof_command, ss_export_command;
+/* The viewer's page. The build generates this from viewer/. */
+extern const ss_embedded_file ss_viewer_files[];
 
 int ss_run_record(const ss_command *command, const ss_arguments *arguments);
 

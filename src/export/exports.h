@@ -2,11 +2,14 @@
 #pragma once
 
 #include "analyze/selection.h"
+#include "base/input.h"
 #include "base/output.h"
 
 typedef struct {
     const char *format, *path;
     ss_filter filter;
+    const ss_profile *baseline; /* These two are for html. This one may be NULL. */
+    const ss_embedded_file *viewer;
     bool use_threads;
 } ss_export_options;
 

@@ -38,7 +38,9 @@ enum {
     SS_USES_FAIL = 32,
     SS_USES_KIND = 64,
     SS_USES_EDITS = 128,
-    SS_USES_END = 256
+    SS_USES_FAIL_OVER = 256,
+    SS_USES_TABLES = 512, /* Every view does. */
+    SS_USES_END = 1024
 };
 
 typedef struct {

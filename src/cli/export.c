@@ -1,0 +1,45 @@
+#include "cli/commands.h"
+#include "export/exports.h"
+
+static int run_export(const ss_command *command, const ss_arguments *arguments) {
+    ss_error err = {0};
+    if (!arguments->export_format || !arguments->output) {
+        ss_fail(&err, SS_BAD_USAGE, "export needs a format and a file: stepscope export %s", command->usage);
+        return ss_report_failure(&err);
+    }
+    if (arguments->baseline && strcmp(arguments->export_format, "html") != 0) {
+        ss_fail(&err, SS_BAD_USAGE, "--baseline goes with --to html");
+        return ss_report_failure(&err);
+    }
+    ss_profile baseline = {0};
+    const ss_export_options options = {.format = arguments->export_format,
+                                       .path = arguments->output,
+                                       .filter = arguments->query.filter,
+                                       .baseline = arguments->baseline ? &baseline : NULL,
+                                       .viewer = ss_viewer_files,
+                                       .use_threads = arguments->jobs != 1};
+    const bool takes_stdout = strcmp(options.path, "-") == 0 || strcmp(options.path, "/dev/stdout") == 0;
+    ss_profile profile = {0};
+    ss_result result = {0};
+    const bool ok = ss_open_inputs(arguments, &profile, &err) &&
+                    (!arguments->baseline || ss_open_one(arguments, arguments->baseline, &baseline, &err)) &&
+                    ss_export(&profile, &options, &result, &err) &&
+                    ss_print_result(&result, arguments, takes_stdout ? stderr : stdout, &err);
+    ss_result_free(&result);
+    ss_profile_free(&profile);
+    ss_profile_free(&baseline);
+    return ok ? SS_EXIT_OK : ss_report_failure(&err);
+}
+
+const ss_command ss_export_command = {
+    .name = "export",
+    .usage = "--to chrome -o PATH [OPTIONS] INPUT...",
+    .summary = "Write a timeline for Perfetto or chrome://tracing",
+    .description =
+        "Writes every step, with ops on their real threads where those are known, arrows from each op to its "
+        "consumers, and memory counters. The file is written whole or not at all.",
+    .examples = "stepscope export --to chrome -o timeline.json my-recording\n"
+                "stepscope export --to chrome -o step3.json.gz --step 3 my-recording\n",
+    .option_groups = SS_OPTIONS_EXPORT | SS_OPTIONS_INPUT | SS_USES_STEPS | SS_USES_DEVICE,
+    .run = run_export,
+};
