@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.16)
 project(stepscope VERSION 0.1.0 LANGUAGES C)
 
+option(STEPSCOPE_PROGRAM "Build the program as well as the library" ON)
+option(STEPSCOPE_WERROR "Treat warnings as errors" ON)
 option(STEPSCOPE_TESTS "Build the unit tests, which need cmocka" OFF)
 option(STEPSCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -10,7 +12,7 @@ endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-std=c17 -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
-                    -Wvla -Wformat=2 -Werror)
+                    -Wvla -Wformat=2 $<$<BOOL:${STEPSCOPE_WERROR}>:-Werror>)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -22,7 +24,8 @@ set_target_properties(injected PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY pyt
 target_compile_options(injected PRIVATE -fno-sanitize=all)
 target_link_options(injected PRIVATE -s -fno-sanitize=all)
 
-file(GLOB recorder_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python python/*.py python/*/*.py)
+file(GLOB recorder_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python python/*.py
+     python/stepscope_recorder/*.py)
 embed_files(ss_recorder_files ROOTS ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python
             FILES ${recorder_files} BUILT stepscope_recorder/injected.so DEPENDS injected)
 file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} examples/recording/*)
@@ -31,19 +34,24 @@ embed_files(ss_example_files ROOTS ${PROJECT_SOURCE_DIR} FILES ${example_files})
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER core_sources EXCLUDE REGEX "src/(cli|serve)/[^/]*\\.c$")
 add_library(stepscope_core STATIC ${core_sources} ss_recorder_files.c ss_example_files.c)
-target_include_directories(stepscope_core PUBLIC src)
+set_target_properties(stepscope_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(stepscope_core PUBLIC include src)
+target_compile_definitions(stepscope_core PUBLIC SS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(stepscope_core PUBLIC stepscope_dependencies)
 if(STEPSCOPE_SANITIZE)
   target_compile_options(stepscope_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(stepscope_core PUBLIC -fsanitize=address,undefined)
 endif()
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(stepscope ${cli_sources})
-target_compile_definitions(stepscope PRIVATE SS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(stepscope PRIVATE stepscope_core)
-include(cmake/viewer.cmake)
-install(TARGETS stepscope)
+include(cmake/library.cmake)
+
+if(STEPSCOPE_PROGRAM)
+  file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+  add_executable(stepscope ${cli_sources})
+  target_link_libraries(stepscope PRIVATE stepscope_core stepscope_program_dependencies)
+  include(cmake/viewer.cmake)
+  install(TARGETS stepscope)
+endif()
 
 if(STEPSCOPE_TESTS)
   enable_testing()

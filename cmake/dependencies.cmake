@@ -1,7 +1,11 @@
-# The libraries that stepscope links, as the one target stepscope_dependencies.
+# The libraries that stepscope links, as two targets: what everything needs, and what only the program does.
 add_library(stepscope_dependencies INTERFACE)
+add_library(stepscope_program_dependencies INTERFACE)
 
+# require_library(HEADER LIBRARY PACKAGE [TARGET])
 function(require_library header library package)
+  set(target ${ARGN} stepscope_dependencies)
+  list(GET target 0 target)
   string(MAKE_C_IDENTIFIER ${package} key)
   find_path(${key}_INCLUDE_DIR ${header})
   if(library)
@@ -10,8 +14,8 @@ function(require_library header library package)
   if(NOT ${key}_INCLUDE_DIR OR (library AND NOT ${key}_LIBRARY))
     message(FATAL_ERROR "${header} or its library is missing. Install ${package}, or run scripts/run to install all.")
   endif()
-  target_include_directories(stepscope_dependencies SYSTEM INTERFACE ${${key}_INCLUDE_DIR})
-  target_link_libraries(stepscope_dependencies INTERFACE ${${key}_LIBRARY})
+  target_include_directories(${target} SYSTEM INTERFACE ${${key}_INCLUDE_DIR})
+  target_link_libraries(${target} INTERFACE ${${key}_LIBRARY})
 endfunction()
 
 require_library(zlib.h z zlib1g-dev)
@@ -19,8 +23,10 @@ require_library(isa-l/crc.h isal libisal-dev)
 require_library(yajl/yajl_parse.h yajl libyajl-dev)
 require_library(pcre2.h pcre2-8 libpcre2-dev)
 require_library(sqlite3.h sqlite3 libsqlite3-dev)
-require_library(histedit.h edit libedit-dev)
 require_library(xxhash.h "" libxxhash-dev) # Compiled inline from its header.
+if(STEPSCOPE_PROGRAM)
+  require_library(histedit.h edit libedit-dev stepscope_program_dependencies)
+endif()
 
 find_package(Threads REQUIRED)
 target_link_libraries(stepscope_dependencies INTERFACE Threads::Threads m)

@@ -7,7 +7,7 @@ import pytest
 sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1] / "python")]
 pytest.register_assert_rewrite("support.cli")
 
-from support.cli import ROOT  # noqa: E402
+from support.cli import ROOT, STEPSCOPE, execute  # noqa: E402
 
 
 def need(path, reason):
@@ -34,3 +34,27 @@ def python27():
 @pytest.fixture(scope="session")
 def corpus():
     return need(ROOT.parent / "shared" / "corpus", "needs the corpus of real traces in ../shared")
+
+
+@pytest.fixture(scope="session")
+def library():
+    """The shared library of the build under test."""
+    return Path(STEPSCOPE).with_name("libstepscope.so")
+
+
+@pytest.fixture(scope="session")
+def sanitizer_runtime(library):
+    """The path of the AddressSanitizer that the library needs, or None."""
+    linked = (line.split() for line in execute("ldd", library).stdout.splitlines())
+    return next((words[2] for words in linked if "asan" in words[0]), None)
+
+
+@pytest.fixture(scope="session")
+def package_env(library, sanitizer_runtime):
+    """Pass it as `env` to `execute`, and any Python imports `stepscope` from the checkout, over the build under test."""
+    changes = {"PYTHONPATH": library.parent / "python-path", "STEPSCOPE_LIBRARY": library}
+    if sanitizer_runtime:
+        # Python never frees all that it has, and TensorFlow mixes new with free.
+        checks = "exitcode=99:detect_leaks=0:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0:malloc_context_size=0"
+        changes.update(LD_PRELOAD=sanitizer_runtime, ASAN_OPTIONS=checks)
+    return changes

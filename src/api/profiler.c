@@ -1,0 +1,3 @@
+#include <stepscope.h>
+
+const char *ss_version(void) { return SS_VERSION; }
