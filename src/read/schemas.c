@@ -44,10 +44,12 @@ FIELDS(ss_meta_graph_fields, RECORD("graph_def", 2, ss_graph_fields), MAP("colle
 FIELDS(ss_saved_model_fields, RECORD("meta_graphs", 2, ss_meta_graph_fields));
 
 static FIELDS(allocation_record, INTEGER("alloc_micros", 1), INTEGER("alloc_bytes", 2));
-static FIELDS(memory, TEXT("allocator_name", 1), INTEGER("allocator_bytes_in_use", 5),
+static FIELDS(memory, TEXT("allocator_name", 1), INTEGER("total_bytes", 2), INTEGER("peak_bytes", 3),
+              INTEGER("live_bytes", 4), INTEGER("allocator_bytes_in_use", 5),
               MESSAGE("allocation_records", 6, allocation_record));
-static FIELDS(allocation, INTEGER("requested_bytes", 1));
-static FIELDS(memory_stats, INTEGER("persistent_memory_size", 3), INTEGER("device_persistent_memory_size", 4));
+static FIELDS(allocation, INTEGER("requested_bytes", 1), INTEGER("allocated_bytes", 2));
+static FIELDS(memory_stats, INTEGER("temp_memory_size", 1), INTEGER("persistent_memory_size", 3),
+              INTEGER("device_persistent_memory_size", 4));
 static FIELDS(description, DTYPE("dtype", 1), MESSAGE("shape", 2, shape),
               MESSAGE("allocation_description", 4, allocation));
 static FIELDS(output, INTEGER("slot", 1), MESSAGE("tensor_description", 3, description));

@@ -1,4 +1,6 @@
 /* Traces and graphs in protobuf's text and JSON forms. They are turned into binary, and read as that. */
+#include "read/transcoded.h"
+
 #include <ctype.h>
 
 #include "read/readers.h"
@@ -122,4 +124,20 @@ bool ss_text_proto_read(ss_reading *reading, ss_bytes data) {
 }
 bool ss_json_proto_read(ss_reading *reading, ss_bytes data) {
     return transcode_and_read(reading, data, find_json_start, ss_transcode_json);
+}
+
+bool ss_proto_to_binary(ss_bytes data, ss_binary_proto *proto) {
+    ss_bytes text = data;
+    const message *kind = find_json_start(&text);
+    const bool is_json = kind != NULL;
+    if (!is_json) {
+        text = data;
+        kind = find_text_start(&text);
+    }
+    if (!kind) return true;
+    ss_transcoder state = {.open[0].fields = kind->first_fields};
+    const bool ok = is_json ? ss_transcode_json(&state, text) : ss_transcode_text(&state, text);
+    *proto = (ss_binary_proto){.binary = state.out, .fields = kind->first_fields, .fault = state.fault};
+    if (state.fault) proto->fault_line = line_at(data, data.size - text.size + state.fault_offset);
+    return ok;
 }

@@ -25,4 +25,15 @@ int64_t ss_dtype_named(ss_bytes name) {
 static size_t index_of(uint64_t dtype) { return dtype % REFERENCE < SS_COUNT(dtypes) ? dtype % REFERENCE : 0; }
 
 int32_t ss_dtype_bytes(uint64_t dtype) { return dtypes[index_of(dtype)].bytes; }
+
+const char *ss_dtype_name(uint64_t dtype) {
+    static const char *const unsized[] = {
+        [7] = "DT_STRING",  [11] = "DT_QINT8",   [12] = "DT_QUINT8",   [13] = "DT_QINT32",
+        [15] = "DT_QINT16", [16] = "DT_QUINT16", [20] = "DT_RESOURCE", [21] = "DT_VARIANT"};
+    if (dtype >= 2 * REFERENCE) return NULL;
+    const size_t index = index_of(dtype);
+    return dtypes[index].name || index >= SS_COUNT(unsized) ? dtypes[index].name : unsized[index];
+}
+
+bool ss_dtype_is_reference(uint64_t dtype) { return dtype > REFERENCE; }
 bool ss_dtype_is_float(uint64_t dtype) { return dtypes[index_of(dtype)].is_float; }

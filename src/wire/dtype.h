@@ -7,4 +7,7 @@
 int64_t ss_dtype_named(ss_bytes name);
 /* 0 for strings, handles and unknown types. */
 int32_t ss_dtype_bytes(uint64_t dtype);
+/* Without "_REF". NULL for an unknown type. */
+const char *ss_dtype_name(uint64_t dtype);
+bool ss_dtype_is_reference(uint64_t dtype);
 bool ss_dtype_is_float(uint64_t dtype);

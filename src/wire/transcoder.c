@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "wire/dtype.h"
+#include "wire/encode.h"
 
 /* A length is not known until its message ends, so it gets a varint padded to this size. */
 enum { LENGTH_BYTES = 5 };
@@ -23,14 +24,6 @@ const ss_field_spec *ss_transcoder_field(const ss_transcoder *state, ss_bytes na
     return NULL;
 }
 
-static void put_varint(ss_text *out, uint64_t value) {
-    char bytes[10];
-    size_t size = 0;
-    for (; value >= 0x80; value >>= 7) bytes[size++] = (char)(value | 0x80);
-    bytes[size++] = (char)value;
-    ss_text_add(out, (ss_bytes){bytes, size});
-}
-
 static bool reject(ss_transcoder *state, const char *cause) {
     state->fault = cause;
     return false;
@@ -44,7 +37,7 @@ bool ss_transcoder_begin(ss_transcoder *state, const ss_field_spec *field) {
     state->open[state->depth].is_record = field && field->is_record;
     state->open[state->depth].tag_at = state->out.size;
     if (field) {
-        put_varint(&state->out, field->number << 3 | 2);
+        ss_encode_varint(&state->out, field->number << 3 | 2);
         ss_text_repeat(&state->out, " ", LENGTH_BYTES);
     }
     state->open[state->depth].contents_at = state->out.size;
@@ -65,9 +58,7 @@ bool ss_transcoder_scalar(ss_transcoder *state, const ss_field_spec *field, ss_b
     if (!field) return true;
     if (field->message) return reject(state, "a plain value stands where a message should");
     if (field->type == SS_TEXT_FIELD || field->type == SS_BYTES_FIELD) {
-        put_varint(&state->out, field->number << 3 | 2);
-        put_varint(&state->out, value.size);
-        ss_text_add(&state->out, value);
+        ss_encode_bytes(&state->out, SS_LENGTH(field->number), value);
         return true;
     }
     int64_t number = 0;
@@ -81,8 +72,8 @@ bool ss_transcoder_scalar(ss_transcoder *state, const ss_field_spec *field, ss_b
         }
         number = field->type == SS_DTYPE_FIELD ? ss_dtype_named(value) : is_true;
     }
-    put_varint(&state->out, field->number << 3);
-    put_varint(&state->out, (uint64_t)number);
+    ss_encode_varint(&state->out, field->number << 3);
+    ss_encode_varint(&state->out, (uint64_t)number);
     return true;
 }
 
