@@ -15,6 +15,9 @@ struct ss_command {
     const ss_view *view;
     /* Returns the exit status. */
     int (*run)(const ss_command *command, const ss_arguments *arguments);
+    /* Instead, for a command with a syntax of its own: it takes the words after its name, and lists its own flags. */
+    int (*run_words)(const ss_command *command, char **words);
+    void (*add_flags)(ss_text *out);
 };
 
 /* False past the last. */
@@ -39,3 +42,5 @@ int ss_run_record(const ss_command *command, const ss_arguments *arguments);
 
 void ss_print_overview(FILE *file);
 void ss_print_help(const ss_command *command);
+/* A name, padded to `width`, and its meaning, wrapped to suit `file`. */
+void ss_add_help_entry(ss_text *out, FILE *file, int width, const char *name, const char *meaning);

@@ -16,10 +16,10 @@ static void add_heading(ss_text *out, ss_style style, const char *heading) {
     ss_add_paragraph(out, style, SS_BOLD, "", heading);
 }
 
-static void add_entry(ss_text *out, ss_style style, int width, const char *name, const char *meaning) {
+void ss_add_help_entry(ss_text *out, FILE *file, int width, const char *name, const char *meaning) {
     char prefix[64];
     snprintf(prefix, sizeof prefix, "  %-*s ", width, name);
-    ss_add_paragraph(out, style, SS_PLAIN, prefix, meaning);
+    ss_add_paragraph(out, help_style(file), SS_PLAIN, prefix, meaning);
 }
 
 static void finish_with_examples(FILE *file, ss_text *out, ss_style style, const char *examples) {
@@ -43,10 +43,10 @@ void ss_print_overview(FILE *file) {
     add_heading(&out, style, "Commands");
     ss_command command;
     for (size_t i = 0; ss_command_at(i, &command); i++)
-        add_entry(&out, style, COMMAND_WIDTH, command.name, command.summary);
+        ss_add_help_entry(&out, file, COMMAND_WIDTH, command.name, command.summary);
     add_heading(&out, style, "Options");
-    add_entry(&out, style, COMMAND_WIDTH, "-h, --help", "Show this help; after a command, show its options");
-    add_entry(&out, style, COMMAND_WIDTH, "--version", "Show the version");
+    ss_add_help_entry(&out, file, COMMAND_WIDTH, "-h, --help", "Show this help; after a command, show its options");
+    ss_add_help_entry(&out, file, COMMAND_WIDTH, "--version", "Show the version");
     finish_with_examples(file, &out, style,
                          "stepscope record -o my-recording -- python train.py\nstepscope ops --by line my-recording\n"
                          "stepscope export --to chrome -o timeline.json my-recording\nstepscope report --example\n");
@@ -58,13 +58,14 @@ void ss_print_help(const ss_command *command) {
     ss_text_format(&out, "Usage: stepscope %s %s\n\n", command->name, command->usage);
     ss_add_paragraph(&out, style, SS_PLAIN, "", command->description);
     add_heading(&out, style, "Options");
+    if (command->add_flags) command->add_flags(&out);
     const ss_option *option;
-    for (size_t i = 0; (option = ss_option_at(i)); i++) {
+    for (size_t i = 0; !command->add_flags && (option = ss_option_at(i)); i++) {
         if (!(option->group & (command->option_groups | SS_OPTIONS_ALWAYS))) continue;
         char name[48];
         snprintf(name, sizeof name, "%s%s%s %s", option->letter ? option->letter : "", option->letter ? ", " : "",
                  option->name, option->value ? option->value : "");
-        add_entry(&out, style, OPTION_WIDTH, name, option->help);
+        ss_add_help_entry(&out, stdout, OPTION_WIDTH, name, option->help);
     }
     finish_with_examples(stdout, &out, style, command->examples);
 }

@@ -27,6 +27,7 @@ static int run_command(const char *name, char **words, bool wants_help) {
     /* An output that outgrows a limit on file size then fails with a message. A recorded program must not inherit this.
      */
     if (!(command.option_groups & SS_OPTIONS_RECORD)) signal(SIGXFSZ, SIG_IGN);
+    if (command.run_words && !wants_help) return command.run_words(&command, words);
     ss_arguments arguments;
     int status;
     if (!ss_parse_arguments(words, command.option_groups, &arguments, &err)) {

@@ -1,0 +1,21 @@
+/* `stepscope tfprof`: what its command line and its prompt share. */
+#pragma once
+
+#include "api/tfprof_files.h"
+#include "tfprof/commands.h"
+
+typedef struct {
+    const char *command; /* Or NULL. */
+    ss_tfprof_options options;
+    ss_tfprof_paths paths;
+} ss_tfprof_request;
+
+/* NULL past the last. The last two make sense only at the prompt. */
+const char *ss_tfprof_command_at(size_t index);
+/* Changes what `words`, which end with NULL, mention. At the prompt there are no paths, and two more commands. */
+bool ss_tfprof_parse_words(char **words, bool at_prompt, ss_arena *arena, ss_tfprof_request *request, ss_error *err);
+/* Runs a view or `advise`, and prints the reply. Returns the exit status. */
+int ss_tfprof_answer(const ss_tfprof_store *store, const ss_tfprof_request *request, const char **last_caveat);
+void ss_tfprof_add_option_help(ss_text *out, bool at_prompt);
+/* Reads commands until the end of standard input. Returns the exit status. */
+int ss_tfprof_prompt(const ss_tfprof_store *store, ss_tfprof_options options, ss_arena *arena);
