@@ -51,7 +51,7 @@ def sanitizer_runtime(library):
 
 @pytest.fixture(scope="session")
 def package_env(library, sanitizer_runtime):
-    """Pass it as `env` to `execute`, and any Python imports `stepscope` from the checkout, over the build under test."""
+    """With it as the `env` of `execute`, any Python imports `stepscope` over the build under test."""
     changes = {"PYTHONPATH": library.parent / "python-path", "STEPSCOPE_LIBRARY": library}
     if sanitizer_runtime:
         # Python never frees all that it has, and TensorFlow mixes new with free.

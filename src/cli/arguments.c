@@ -104,12 +104,17 @@ static bool parse_option(char ***words, unsigned groups, ss_arguments *arguments
     return option->set(option, value, (char *)arguments + option->offset, err);
 }
 
-static bool check_combinations(const ss_arguments *arguments, ss_error *err) {
+static bool check_combinations(const ss_arguments *arguments, unsigned groups, ss_error *err) {
     if (arguments->json && arguments->csv) return ss_fail(err, SS_BAD_USAGE, "choose one of --json and --csv");
     if (!ss_query_check(&arguments->query, err)) return false;
-    if (arguments->example && arguments->inputs.count)
+    if (arguments->example && arguments->inputs.count > (groups & SS_OPTIONS_QUERY ? 1U : 0U))
         return ss_fail(err, SS_BAD_USAGE, "--example takes the place of an input; give one or the other");
     return true;
+}
+
+/* A query may begin with a comment, "-- like this". */
+static bool is_option(const char *word) {
+    return word[0] == '-' && word[1] && !ss_starts_with(ss_bytes_of(word), "-- ");
 }
 
 bool ss_parse_arguments(char **words, unsigned groups, ss_arguments *arguments, ss_error *err) {
@@ -119,7 +124,7 @@ bool ss_parse_arguments(char **words, unsigned groups, ss_arguments *arguments, 
         if (!options_ended && strcmp(*words, "--") == 0) {
             options_ended = true;
             words++;
-        } else if (!options_ended && (*words)[0] == '-' && (*words)[1]) {
+        } else if (!options_ended && is_option(*words)) {
             if (!parse_option(&words, groups | SS_OPTIONS_ALWAYS, arguments, err)) return false;
         } else if (groups & SS_OPTIONS_RECORD) {
             arguments->record.command = words;
@@ -128,5 +133,5 @@ bool ss_parse_arguments(char **words, unsigned groups, ss_arguments *arguments, 
             return false;
         }
     }
-    return arguments->help || check_combinations(arguments, err);
+    return arguments->help || check_combinations(arguments, groups, err);
 }

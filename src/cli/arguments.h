@@ -11,6 +11,7 @@ enum {
     SS_OPTIONS_EXPORT = SS_USES_END << 2,
     SS_OPTIONS_RECORD = SS_USES_END << 3,
     SS_OPTIONS_ALWAYS = SS_USES_END << 4,
+    SS_OPTIONS_QUERY = SS_USES_END << 5, /* It has no options: the first of `inputs` is a query. */
 };
 
 typedef struct {

@@ -31,6 +31,7 @@ static ss_phrase number_phrase(ss_column_type type, ss_cell cell) {
         case SS_TYPE_FLAG: return cell.integer ? (ss_phrase){"yes"} : phrase;
         case SS_TYPE_INSTANT: snprintf(phrase.text, sizeof phrase.text, "%.6f s", (double)cell.integer / 1e9); break;
         case SS_TYPE_REAL: snprintf(phrase.text, sizeof phrase.text, "%.2f", cell.real); break;
+        case SS_TYPE_EXACT_REAL: snprintf(phrase.text, sizeof phrase.text, "%.12g", cell.real); break;
         default: snprintf(phrase.text, sizeof phrase.text, "%lld", (long long)cell.integer); break;
     }
     return phrase;

@@ -26,6 +26,7 @@ typedef enum {
     SS_TYPE_REAL,
     SS_TYPE_FLOP_RATE,
     SS_TYPE_BYTE_RATE,
+    SS_TYPE_EXACT_REAL, /* Of no known scale, so text does not round it. */
 } ss_column_type;
 
 #define SS_NAME_SEPARATOR "\x1f"
@@ -44,7 +45,7 @@ typedef struct {
 #define SS_COLUMN(row_type, member, ...) \
     { #member, offsetof(row_type, member), __VA_ARGS__ }
 
-enum { SS_MOST_COLUMNS = 24 };
+enum { SS_MOST_COLUMNS = 64 };
 
 typedef struct {
     const char *name;

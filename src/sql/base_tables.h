@@ -1,0 +1,62 @@
+/* The tables that are read straight from the profile. A row is made only when it is asked for. */
+#pragma once
+
+#include "analyze/selection.h"
+#include "sql/nodes.h"
+
+/* What they share. */
+typedef struct {
+    const ss_profile *profile;
+    ss_selection selection;
+    ss_node_list nodes;
+    uint32_t *user_frames;
+    uint32_t *first_ids;          /* By step: the id of its first execution. */
+    const char **lines, **shapes; /* By frame and by outputs, each made on first use. */
+    int64_t *flops;               /* By execution; NULL until a query needs them. */
+    ss_result kept;               /* Holds those texts, and the notes on the input. */
+} ss_records;
+
+/* Fills the zeroed `records`. Free them even on failure. */
+bool ss_records_open(ss_records *records, const ss_profile *profile, const ss_filter *filter, ss_error *err);
+void ss_records_free(ss_records *records);
+/* These give NULL for SS_NONE, or for no outputs. */
+const char *ss_records_line(ss_records *records, uint32_t frame);
+const char *ss_records_shapes(ss_records *records, ss_outputs outputs);
+const char *ss_records_device(const ss_records *records, uint32_t device);
+
+static inline int64_t ss_id_or_unknown(uint32_t index) { return index == SS_NONE ? SS_UNKNOWN : index; }
+
+/* What lies outside any step has no number. */
+static inline int64_t ss_step_number(const ss_records *records, uint32_t step) {
+    return step < records->profile->step_count ? step : SS_UNKNOWN;
+}
+
+/* For samples and gauges, which belong to no step or kind: only a range of steps narrows them. */
+static inline bool ss_selects_time(const ss_selection *selection, int64_t time_ns) {
+    if (selection->to_ns == INT64_MAX) return true;
+    const ss_step *last = ss_selected_step(selection, selection->steps.count - 1);
+    return time_ns >= selection->from_ns && time_ns <= last->start_ns + last->span_ns;
+}
+
+/* Where a row is in the profile: an index, and the step or the node that owns it. */
+typedef struct {
+    uint32_t owner, index;
+} ss_reference;
+
+typedef SS_VECTOR(ss_reference) ss_references;
+
+typedef struct {
+    ss_schema schema;
+    const char *meaning;
+    bool (*list)(const ss_records *records, ss_references *rows);
+    void (*fill)(ss_records *records, ss_reference at, uint32_t position, void *row);
+    /* A column that is filled only after `prepare`, which takes a while. May be NULL. */
+    const char *costly_column;
+    bool (*prepare)(ss_records *records);
+} ss_base_table;
+
+extern const ss_base_table ss_executions_table, ss_activities_table, ss_allocations_table, ss_levels_table;
+extern const ss_base_table ss_nodes_table, ss_edges_table, ss_frames_table, ss_samples_table, ss_gauges_table;
+
+/* NULL past the last. */
+const ss_base_table *ss_base_table_at(size_t index);
