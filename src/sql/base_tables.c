@@ -54,7 +54,3 @@ const char *ss_records_shapes(ss_records *records, ss_outputs outputs) {
     }
     return records->shapes[outputs];
 }
-
-const char *ss_records_device(const ss_records *records, uint32_t device) {
-    return device == SS_NONE ? NULL : ss_text_at(records->profile, records->profile->devices.items[device].name);
-}

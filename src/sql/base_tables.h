@@ -22,7 +22,10 @@ void ss_records_free(ss_records *records);
 /* These give NULL for SS_NONE, or for no outputs. */
 const char *ss_records_line(ss_records *records, uint32_t frame);
 const char *ss_records_shapes(ss_records *records, ss_outputs outputs);
-const char *ss_records_device(const ss_records *records, uint32_t device);
+
+static inline const char *ss_records_device(const ss_records *records, uint32_t device) {
+    return device == SS_NONE ? NULL : ss_text_at(records->profile, records->profile->devices.items[device].name);
+}
 
 static inline int64_t ss_id_or_unknown(uint32_t index) { return index == SS_NONE ? SS_UNKNOWN : index; }
 
@@ -50,6 +53,8 @@ typedef struct {
     const char *meaning;
     bool (*list)(const ss_records *records, ss_references *rows);
     void (*fill)(ss_records *records, ss_reference at, uint32_t position, void *row);
+    /* Starts to fetch what `fill` will read. Only the largest tables have it. */
+    void (*prefetch)(const ss_profile *profile, uint32_t index);
     /* A column that is filled only after `prepare`, which takes a while. May be NULL. */
     const char *costly_column;
     bool (*prepare)(ss_records *records);

@@ -94,11 +94,16 @@ static void fill(ss_records *records, ss_reference at, uint32_t position, void *
     out->line = ss_records_line(records, op->frame);
 }
 
+static void prefetch(const ss_profile *profile, uint32_t index) {
+    __builtin_prefetch(&profile->allocations.items[index]);
+}
+
 const ss_base_table ss_allocations_table = {
     .schema = {SS_SCHEMA("allocations", memory_row, allocation_columns)},
     .meaning = "Each allocation and free within a step. Variables and feeds predate the step",
     .list = list_allocations,
     .fill = fill,
+    .prefetch = prefetch,
 };
 
 const ss_base_table ss_levels_table = {

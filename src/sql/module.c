@@ -200,7 +200,8 @@ static int begin(sqlite3_vtab_cursor *base, int number, const char *name, int co
 }
 
 static int advance(sqlite3_vtab_cursor *base) {
-    ((cursor *)base)->position++;
+    cursor *self = (cursor *)base;
+    ss_relation_look_ahead(self->relation, self->rows, self->position++);
     return SQLITE_OK;
 }
 

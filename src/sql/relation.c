@@ -36,6 +36,15 @@ ss_cell ss_relation_cell(ss_relation *relation, uint32_t row, size_t column) {
     return ss_table_cell(&relation->latest, 0, column);
 }
 
+void ss_relation_look_ahead(const ss_relation *relation, ss_slice slice, uint32_t position) {
+    enum { AHEAD = 8 };
+    if (!slice.order || !relation->base || !relation->base->prefetch || slice.places.count - position <= 2 * AHEAD)
+        return;
+    const ss_reference *references = relation->references.items;
+    __builtin_prefetch(&references[ss_slice_row(slice, position + 2 * AHEAD)]);
+    relation->base->prefetch(relation->records->profile, references[ss_slice_row(slice, position + AHEAD)].index);
+}
+
 void ss_relation_free(ss_relation *relation) {
     for (size_t i = 0; relation->indexes && i < relation->schema->column_count; i++) free(relation->indexes[i].rows);
     free(relation->indexes);
@@ -72,21 +81,22 @@ static bool rank_texts(distinct_texts *texts, ss_keyed *keyed, uint32_t count) {
         ranks[texts->items[i].first_seen] = rank;
     }
     for (uint32_t i = 0; i < count; i++) {
-        if (keyed[i].key != SS_UNKNOWN) keyed[i].key = ranks[keyed[i].key];
+        keyed[i].key = keyed[i].key == SS_UNKNOWN ? -1 : (int64_t)ranks[keyed[i].key];
     }
     free(ranks);
     return true;
 }
 
 /* Names are interned, so a million rows have few addresses between them, and only those are compared as text. */
-static bool make_keys(ss_relation *relation, size_t column, ss_keyed *keyed, uint32_t count) {
+static bool make_keys(ss_relation *relation, size_t column, const uint32_t *rows, ss_keyed *keyed, uint32_t count) {
     const bool is_real = ss_type_is_real(relation->schema->columns[column].type);
     distinct_texts texts = {0};
     ss_map by_address = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < count; i++) {
-        const ss_cell cell = ss_relation_cell(relation, (uint32_t)keyed[i].value, column);
-        keyed[i].key = !cell.known ? SS_UNKNOWN : is_real ? key_of_real(cell.real) : cell.integer;
+        ss_relation_look_ahead(relation, (ss_slice){rows, {0, count}}, i);
+        const ss_cell cell = ss_relation_cell(relation, rows[i], column);
+        keyed[i] = (ss_keyed){!cell.known ? SS_UNKNOWN : is_real ? key_of_real(cell.real) : cell.integer, rows[i]};
         if (!cell.text) continue;
         const ss_key address = ss_wide_key((uintptr_t)cell.text, 0);
         uint32_t number = ss_map_get(&by_address, address);
@@ -102,13 +112,36 @@ static bool make_keys(ss_relation *relation, size_t column, ss_keyed *keyed, uin
     return ok;
 }
 
+/* For keys from `lowest` to `lowest + range`, as those of names and steps are. */
+static bool sort_by_counting(const ss_keyed *keyed, uint32_t count, int64_t lowest, uint32_t range, uint32_t *rows) {
+    uint32_t *places = SS_NEW_ARRAY(uint32_t, (size_t)range + 1);
+    if (!places) return false;
+    for (uint32_t i = 0; i < count; i++) places[keyed[i].key - lowest + 1]++;
+    for (uint32_t key = 0; key < range; key++) places[key + 1] += places[key];
+    for (uint32_t i = 0; i < count; i++) rows[places[keyed[i].key - lowest]++] = (uint32_t)keyed[i].value;
+    free(places);
+    return true;
+}
+
+static bool sort_by_keys(ss_keyed *keyed, uint32_t count, bool descending, uint32_t *rows) {
+    int64_t lowest = INT64_MAX;
+    int64_t highest = INT64_MIN;
+    for (uint32_t i = 0; i < count; i++) {
+        if (descending) keyed[i].key = ~keyed[i].key;
+        lowest = ss_min(lowest, keyed[i].key);
+        highest = ss_max(highest, keyed[i].key);
+    }
+    const uint64_t range = (uint64_t)highest - (uint64_t)lowest;
+    if (range < count) return sort_by_counting(keyed, count, lowest, (uint32_t)range, rows);
+    if (!ss_sort_keyed(keyed, count)) return false;
+    for (uint32_t i = 0; i < count; i++) rows[i] = (uint32_t)keyed[i].value;
+    return true;
+}
+
 bool ss_relation_sort(ss_relation *relation, size_t column, bool descending, uint32_t *rows, uint32_t count) {
     ss_keyed *keyed = SS_NEW_ARRAY(ss_keyed, count);
-    for (uint32_t i = 0; keyed && i < count; i++) keyed[i].value = rows[i];
-    bool ok = keyed && ss_relation_prepare(relation, column) && make_keys(relation, column, keyed, count);
-    for (uint32_t i = 0; ok && descending && i < count; i++) keyed[i].key = ~keyed[i].key;
-    ok = ok && ss_sort_keyed(keyed, count);
-    for (uint32_t i = 0; ok && i < count; i++) rows[i] = (uint32_t)keyed[i].value;
+    const bool ok = keyed && ss_relation_prepare(relation, column) && make_keys(relation, column, rows, keyed, count) &&
+                    sort_by_keys(keyed, count, descending, rows);
     free(keyed);
     return ok;
 }

@@ -43,6 +43,8 @@ static inline uint32_t ss_slice_row(ss_slice slice, uint32_t position) {
     return slice.order ? slice.order[slice.places.first + position] : slice.places.first + position;
 }
 
+/* Says that the rows from `position` on will be read in turn. Sorted rows lie all over memory. */
+void ss_relation_look_ahead(const ss_relation *relation, ss_slice slice, uint32_t position);
 /* The rows whose text or integer in `column` is from `lowest` to `highest`, inclusive. */
 bool ss_relation_search(ss_relation *relation, size_t column, ss_cell lowest, ss_cell highest, ss_slice *found);
 /* Sorts `rows` as SQLite would, and keeps the order of ties. */

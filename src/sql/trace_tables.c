@@ -74,6 +74,11 @@ static void fill_execution(ss_records *records, ss_reference at, uint32_t positi
     };
 }
 
+static void prefetch_execution(const ss_profile *profile, uint32_t index) {
+    __builtin_prefetch(&profile->executions.items[index].start_ns);
+    __builtin_prefetch(&profile->executions.items[index].queued_ns);
+}
+
 static bool count_flops(ss_records *records) {
     const ss_profile *profile = records->profile;
     int64_t *flops = SS_NEW_ARRAY(int64_t, profile->executions.count);
@@ -101,6 +106,7 @@ const ss_base_table ss_executions_table = {
     .meaning = "Each run of an op; each iteration of a loop is one",
     .list = list_executions,
     .fill = fill_execution,
+    .prefetch = prefetch_execution,
     .costly_column = "flops",
     .prepare = count_flops,
 };
