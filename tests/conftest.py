@@ -37,6 +37,12 @@ def corpus():
 
 
 @pytest.fixture(scope="session")
+def consumers():
+    """The folder of other tools that read our exports."""
+    return Path(need(os.environ.get("STEPSCOPE_CONSUMERS"), "needs pprof and Chrome's parser (scripts/test --all)"))
+
+
+@pytest.fixture(scope="session")
 def library():
     """The shared library of the build under test."""
     return Path(STEPSCOPE).with_name("libstepscope.so")

@@ -1,11 +1,17 @@
 """A profiler for TensorFlow programs.
 
+`open` reads profiles, and `record` makes one of a part of this program.
 `stepscope.profiler` and `stepscope.timeline` stand in for `tf.profiler` and TensorFlow's `timeline`.
 """
 
 import importlib
 import sys
 from types import ModuleType
+
+from ._profile import Profile, Rows, open
+from ._record import record
+
+__all__ = ["Profile", "Rows", "open", "record"]
 
 _NEED_TENSORFLOW = ("profiler", "timeline")
 

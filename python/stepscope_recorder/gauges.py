@@ -1,9 +1,10 @@
 """Reads what the process uses: CPU time, memory and GPUs."""
 
+import functools
 import os
 import resource
 import time
-from typing import Any, Dict, Optional
+from typing import Any, Callable, Dict, Optional
 
 from . import journal, native
 
@@ -12,11 +13,15 @@ _THREAD_CLOCK = 6  # With a thread's id, Linux's clock of that thread's CPU time
 _STATM_BYTES = 128
 
 
+@functools.lru_cache(maxsize=None)
+def _statm_reader(process: int) -> Callable[[], bytes]:
+    """Its file is never closed, so all the recordings of a process share one."""
+    return native.make_reader(journal.open_out_of_the_way("/proc/self/statm", os.O_RDONLY), _STATM_BYTES)
+
+
 class Gauges:
     def __init__(self) -> None:
-        self._read_statm = native.make_reader(
-            journal.open_out_of_the_way("/proc/self/statm", os.O_RDONLY), _STATM_BYTES
-        )
+        self._read_statm = _statm_reader(os.getpid())
         self._read_heap = native.make_heap_reader()
         self._thread_names: Dict[int, str] = {os.getpid(): "main"}
         self._gpus: Optional[Any] = None

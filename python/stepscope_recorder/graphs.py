@@ -90,6 +90,10 @@ class SavedGraph:
             self._writer.write(event)
         self._writer.flush()
 
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+
 
 def trainable_variables(graph: Any) -> List[Any]:
     return [

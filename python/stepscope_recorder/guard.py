@@ -1,5 +1,6 @@
 """Stands between the program and the recorder, so that a fault in the recorder stops only the recording."""
 
+import contextlib
 import functools
 import os
 import sys
@@ -7,7 +8,7 @@ import threading
 import time
 import traceback
 from types import FrameType, TracebackType
-from typing import Any, Callable, Dict, List, Optional, Set, Tuple, Type
+from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple, Type
 
 from . import catalog, journal, manifest, recorder, stacks, tracing
 
@@ -21,11 +22,12 @@ def _came_from_the_program(error: BaseException) -> bool:
 
 
 class Guard:
-    def __init__(self, recording: manifest.Manifest) -> None:
-        self._recording = recording
+    def __init__(self, recording: Optional[manifest.Manifest]) -> None:
+        self._recording = recording  # With none, calls pass through.
         self._recorder: Optional[recorder.Recorder] = None
         self._inherited: List[recorder.Recorder] = []
         self._stopped = False
+        self._set_aside: List[Tuple[Optional[manifest.Manifest], Optional[recorder.Recorder], bool]] = []
         self._starting: Dict[int, Any] = {}
 
     def stop(self, error: Exception) -> None:
@@ -38,7 +40,8 @@ class Guard:
         self._stopped = True
         if self._recorder:
             self._recorder.stop()
-        self._recording.report_fault(error)
+        if self._recording:
+            self._recording.report_fault(error)
 
     def attempt(self, action: Callable[[], Any]) -> Any:
         """The result of `action`, or None if it fails."""
@@ -48,21 +51,57 @@ class Guard:
             self.stop(error)
             return None
 
+    def _lock(self) -> Any:
+        """One for each process, since a lock that was held during a fork stays held in the child."""
+        return self._starting.setdefault(os.getpid(), threading.RLock())
+
     def current(self) -> Optional[recorder.Recorder]:
         """The recorder of this process, which is started on first use. None if that failed."""
         pid = os.getpid()
-        # A lock for each process, since one that was held during a fork stays held in the child.
-        with self._starting.setdefault(pid, threading.RLock()):
+        with self._lock():
             if self._recorder and self._recorder.pid != pid:
                 self._inherited.append(self._recorder)  # Its files are the parent's, and must not be closed here.
                 self._recorder = None
-            if self._recorder is None and not self._stopped:
+            if self._recorder is None and self._recording and not self._stopped:
                 self._recorder = recorder.Recorder(self._recording, self._give_up)
             return self._recorder
 
     def finish(self) -> None:
         if self._recorder is not None and self._recorder.pid == os.getpid():
             self.attempt(self._recorder.finish)
+
+    @contextlib.contextmanager
+    def diverted(self, recording: manifest.Manifest) -> Iterator[None]:
+        """For the length of the block, calls go to `recording`, and not to the one in progress if there is one."""
+        with self._lock():
+            if self._recorder and self._recorder.pid == os.getpid():
+                self.attempt(self._recorder.pause)
+            self._set_aside.append((self._recording, self._recorder, self._stopped))
+            self._recording, self._recorder, self._stopped = recording, None, False
+        try:
+            yield
+        finally:
+            inner = self._take_out(recording)
+            if inner and inner.pid == os.getpid():
+                try:
+                    inner.close()
+                except Exception as error:
+                    if _came_from_the_program(error):
+                        raise
+                    recording.report_fault(error)
+
+    def _take_out(self, recording: manifest.Manifest) -> Optional[recorder.Recorder]:
+        """Returns its recorder. Blocks on different threads can end in any order."""
+        with self._lock():
+            states = [*self._set_aside, (self._recording, self._recorder, self._stopped)]
+            *self._set_aside, latest = (state for state in states if state[0] is not recording)
+            self._recording, self._recorder, self._stopped = latest
+        return next(state[1] for state in states if state[0] is recording)
+
+    def add_note(self, text: str) -> None:
+        current = self.attempt(self.current)
+        if current is not None and current.is_on:
+            self.attempt(lambda: current.store.add_note(text))
 
     def _note_failure(self, error: Exception) -> None:
         current = self._recorder
@@ -109,7 +148,7 @@ class Guard:
         call = None
         current = self._recorder
         try:
-            if current is None or current.pid != os.getpid():
+            if self._recording and (current is None or current.pid != os.getpid()):
                 current = self.current()
             if current is not None and current.is_on:
                 call = current.begin(session, fetches, caller, options, run_metadata, can_trace)

@@ -1,10 +1,12 @@
 """Patches every way into a session: run, partial_run, make_callable, and the fixed callables that Keras uses."""
 
 import atexit
+import copy
 import functools
 import os
 import sys
 import time
+import types
 from typing import Any, Callable, Dict, Optional
 
 from . import catalog, graphs, guard, manifest, stacks, tracing
@@ -12,6 +14,11 @@ from . import catalog, graphs, guard, manifest, stacks, tracing
 _SEEDED_FUNCTION_NOTE = (
     "Keras calls were timed but not traced: a tf.function or Defun in the graph draws seeded random numbers, and "
     "tracing would change them. Take out the seed to have those calls traced."
+)
+
+_MISSED_NOTE = (
+    "Some calls are missing: they went through a callable, or a saved `session.run`, that was made before the first "
+    "`with stepscope.record` block. Make it inside the block, or use `stepscope record`."
 )
 
 _getframe, _quiet_kind = sys._getframe, catalog.quiet_kind
@@ -115,8 +122,22 @@ class _Twins:
         return self.by_level[level]
 
 
+def _recover_twins(fixed: Any, caller: Any) -> Optional[_Twins]:
+    """A callable does not keep its options. For one made before the hooks, a copy of its Keras function redoes them."""
+    function = caller.f_locals.get("self")
+    if getattr(function, "_callable_fn", None) is not fixed or not hasattr(function, "_make_callable"):
+        return None
+    double = copy.copy(function)
+    stand_in = types.SimpleNamespace(_make_callable_from_options=_Twins)
+    double._make_callable(function._feed_arrays, function._feed_symbols, function._symbol_vals, stand_in)
+    twins: _Twins = double._callable_fn
+    fixed._stepscope_twins = twins
+    return twins
+
+
 def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
     original_init, original_call = callable_class.__init__, callable_class.__call__
+    callable_class._stepscope_twins = None
 
     @_patch(callable_class, "__init__")
     def initialise(self: Any, session: Any, callable_options: Any) -> None:
@@ -145,7 +166,10 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
 
     @_patch(callable_class, "__call__")
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
-        twins = self._stepscope_twins
+        twins = self._stepscope_twins or watch.attempt(functools.partial(_recover_twins, self, _getframe(1)))
+        if twins is None:
+            watch.add_note(_MISSED_NOTE)
+            return original_call(self, *args, **kwargs)
         kind = _quiet_kind(self._session, twins.fetches, _getframe(1), twins.own_tracing)
         if kind is None:
             return observe_call(self, args, kwargs)
@@ -207,8 +231,32 @@ def _patch_exit(watch: guard.Guard) -> None:
             original(status)
 
 
-def install(session_module: Any, recording: manifest.Manifest) -> None:
-    watch = guard.Guard(recording)
+def _patch_runtime_entry(session_class: Any, watch: guard.Guard) -> None:
+    """A function that the program took from a session before the hooks were in goes around them. This says so."""
+    original = session_class._call_tf_sessionrun
+
+    @_patch(session_class, "_call_tf_sessionrun")
+    def call_runtime(*args: Any, **kwargs: Any) -> Any:
+        caller = _getframe(1)
+        while caller.f_back is not None and caller.f_code.co_filename == original.__code__.co_filename:
+            caller = caller.f_back
+        if not stacks.is_own(caller.f_code.co_filename):
+            watch.add_note(_MISSED_NOTE)
+        return original(*args, **kwargs)
+
+
+def install_late(session_module: Any) -> guard.Guard:
+    """For a program that is under way. The hooks stay in, and do nothing while their guard has no recording."""
+    session_class = session_module.BaseSession
+    if not hasattr(session_class, "_stepscope_guard"):
+        install(session_module, None)
+        _patch_runtime_entry(session_class, session_class._stepscope_guard)
+    watch: guard.Guard = session_class._stepscope_guard
+    return watch
+
+
+def install(session_module: Any, recording: Optional[manifest.Manifest]) -> None:
+    watch = session_module.BaseSession._stepscope_guard = guard.Guard(recording)
     _patch_run(session_module.BaseSession, watch)
     _patch_make_callable(session_module.BaseSession, watch)
     _patch_fixed_callable(session_module.BaseSession._Callable, watch)

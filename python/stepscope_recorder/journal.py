@@ -4,8 +4,9 @@ import fcntl
 import os
 import resource
 import struct
+import weakref
 import zlib
-from typing import Tuple
+from typing import Optional, Set, Tuple
 
 from . import native
 
@@ -57,9 +58,18 @@ class Journal:
 
     def __init__(self, folder: str) -> None:
         path = os.path.join(folder, "calls.stepscope")
-        self._file = open_out_of_the_way(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)  # Never closed.
+        self._file = open_out_of_the_way(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self._lease: Optional[Set[None]] = set()  # Any object that can have a weak reference.
+
+    def close(self) -> None:
+        """A thread that is in `append` finishes first. What comes later is past the end of the recording."""
+        lease, self._lease = self._lease, None
+        weakref.finalize(lease, os.close, self._file)
 
     def append(self, data: bytes) -> None:
+        lease = self._lease
+        if lease is None:
+            return
         written = native.libc.write(self._file, data, len(data)) if native.libc else 0
         while written < len(data):
             written = max(written, 0)

@@ -4,6 +4,7 @@ FULL_TRACE adds threads, tf.data stages and GPU kernels, but it needs that profi
 finds it taken runs, and then raises UnavailableError. SOFTWARE_TRACE can never collide, so we fall back on that.
 """
 
+import functools
 import sys
 import threading
 from typing import Set
@@ -63,3 +64,9 @@ class Profiler:
         """A full trace with GPU ops and no kernels means that CUPTI failed, and trying it again is known to crash."""
         if b"/device:GPU:" in step_stats and b"/stream" not in step_stats:
             self._given_up = True
+
+
+@functools.lru_cache(maxsize=None)
+def of_process(process: int) -> Profiler:
+    """All the recordings of a process share one, since a traced call can outlast its recording."""
+    return Profiler()

@@ -22,6 +22,10 @@ _LOWERED_NOTE = (
     "held TensorFlow's profiler and did not end."
 )
 
+_PAUSED_NOTE = (
+    "The calls inside a `with stepscope.record` block went to that block's own recording, and are not in this one."
+)
+
 QuietCall = Tuple[catalog.Kind, float, float, int, int]  # Began, ended, flags, nodes in the graph.
 
 
@@ -45,7 +49,7 @@ class Recorder:
     def __init__(self, recording: manifest.Manifest, on_fault: Callable[[Exception], None]) -> None:
         self.pid = os.getpid()
         self.store = store.Store(recording)
-        self.profiler = profiler.Profiler()
+        self.profiler = profiler.of_process(self.pid)
         self.is_on = self.store.is_open
         self._schedule = schedule.Schedule(recording, self.store.trace_space)
         self._catalog = catalog.Catalog(self.store, self._schedule)
@@ -208,7 +212,8 @@ class Recorder:
                 seconds -= trace.set_up_seconds
                 self._own_seconds += trace.set_up_seconds
                 saved = self._end_trace(session, call, trace, seconds)
-        kind.quiet_calls = self._schedule.quiet_calls(kind.progress, call.index, kind.untraced_seconds)
+        if self.is_on:
+            kind.quiet_calls = self._schedule.quiet_calls(kind.progress, call.index, kind.untraced_seconds)
         if self.is_on and not saved:
             nodes = session._graph._version
             self.store.add_calls(self._encode(kind, call.flags, call.index, call.start, seconds, call.period_ns, nodes))
@@ -247,3 +252,24 @@ class Recorder:
         for kind in list(self._catalog.kinds.values()):
             if kind.last_unkept and self.is_on and self.store.has_room_for_calls(1):
                 self.store.add_calls(journal.call_record(kind.number, *kind.last_unkept))
+
+    def _end_quiet_spells(self) -> None:
+        """Sessions remember their kinds, and would go on timing them for whichever recorder comes next."""
+        for kind in list(self._catalog.kinds.values()):
+            kind.quiet_calls = 0
+
+    def pause(self) -> None:
+        self._end_quiet_spells()
+        self.write_quiet_calls()
+        self._disturbances += 1
+        if self.is_on:
+            self.store.add_note(_PAUSED_NOTE)
+
+    def close(self) -> None:
+        """The recording ends, and the process goes on."""
+        try:
+            self.finish()
+        finally:
+            self.stop()
+            self._end_quiet_spells()
+            self.store.close()

@@ -67,7 +67,9 @@ class FrameTable:
     def _encode(self, place: Place) -> bytes:
         if place not in self._encoded_places:
             file, line, function = place
-            code = "" if is_framework(file) else linecache.getline(os.path.join(_START_FOLDER, file), line or 0).strip()
+            is_cell = file.startswith("<")  # Of a notebook.
+            source = file if is_cell else os.path.join(_START_FOLDER, file)
+            code = "" if is_framework(file) else linecache.getline(source, line or 0).strip()
             self._encoded_places[place] = (
                 wire.number(2, self._string(short_path(file)))
                 + wire.number(3, self._string(function))

@@ -52,6 +52,14 @@ class Store:
                 folder = os.path.join(self._recording.folder, "{}-{}".format(name, attempt))
         return folder
 
+    def close(self) -> None:
+        with self.lock:
+            if self.is_open:
+                self.is_open = False
+                self._journal.close()
+            for saved in list(self._graphs.values()):
+                saved.close()
+
     def has_room_for_calls(self, count: int) -> bool:
         """Takes the room, if there is any. A batch gets it only while plenty is left."""
         allowance, size = self._allowance, count * journal.CALL_BYTES
@@ -125,6 +133,8 @@ class Store:
 
     def add_trace(self, graph: Any, call: bytes, tag: str, event: bytes) -> bool:
         """Saves a call with its trace, and the graph if it is new or has grown, if they fit. Hold `lock`."""
+        if not self.is_open:
+            return False
         if graph not in self._graphs:
             self._graphs[graph] = graphs.SavedGraph(self._folder, next(self._graph_numbers))
         saved, version = self._graphs[graph], graph.version

@@ -1,3 +1,259 @@
-#include <stepscope.h>
+/* A profiler: its inputs, and the questions that it answers. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "api/handles.h"
+#include "api/open.h"
+#include "base/escape.h"
+#include "base/suggest.h"
+#include "export/exports.h"
+#include "views/diff.h"
+#include "views/options.h"
 
 const char *ss_version(void) { return SS_VERSION; }
+
+const char *ss_view_name(size_t index) { return ss_view_at(index) ? ss_view_at(index)->name : NULL; }
+
+ss_shared_profile *ss_profile_hold(ss_shared_profile *shared) {
+    atomic_fetch_add(&shared->holders, 1);
+    return shared;
+}
+
+void ss_profile_release(ss_shared_profile *shared) {
+    if (!shared || atomic_fetch_sub(&shared->holders, 1) > 1) return;
+    ss_profile_free(&shared->profile);
+    free(shared);
+}
+
+locale_t ss_locale_enter(void) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return plain ? uselocale(plain) : (locale_t)0;
+}
+
+void ss_locale_leave(locale_t before) {
+    if (before) freelocale(uselocale(before));
+}
+
+bool ss_call_begin(ss_profiler *profiler) {
+    if (!profiler) return false;
+    profiler->error.kind = SS_NO_MEMORY;
+    ss_text_free(&profiler->message);
+    profiler->message = (ss_text){0};
+    profiler->caller_locale = ss_locale_enter();
+    return true;
+}
+
+ss_status ss_call_end(ss_profiler *profiler, bool ok) {
+    static const ss_status statuses[] = {[SS_NO_MEMORY] = SS_STATUS_MEMORY,
+                                         [SS_BAD_USAGE] = SS_STATUS_USAGE,
+                                         [SS_BAD_INPUT] = SS_STATUS_INPUT,
+                                         [SS_BAD_OUTPUT] = SS_STATUS_OUTPUT};
+    if (!profiler) return SS_STATUS_MEMORY;
+    ss_locale_leave(profiler->caller_locale);
+    if (ok) return SS_STATUS_OK;
+    ss_escape_terminal(&profiler->message, ss_bytes_of(ss_error_message(&profiler->error)));
+    ss_text_string(&profiler->message);
+    return statuses[profiler->error.kind];
+}
+
+bool ss_check_given(const void *argument, const char *name, ss_error *err) {
+    if (!argument) ss_fail(err, SS_BAD_USAGE, "`%s` is NULL", name);
+    return argument != NULL;
+}
+
+bool ss_split_option(ss_arena *arena, const char *option, const char **name, const char **value) {
+    char *copy = ss_arena_copy(arena, ss_bytes_of(option));
+    char *equals = copy ? strchr(copy, '=') : NULL;
+    if (equals) *equals = '\0';
+    *name = copy;
+    *value = equals ? equals + 1 : NULL;
+    return copy != NULL;
+}
+
+ss_profiler *ss_profiler_new(void) { return calloc(1, sizeof(ss_profiler)); }
+
+static void unload(ss_profiler *profiler) {
+    ss_database_close(profiler->database);
+    ss_profile_release(profiler->loaded);
+    profiler->database = NULL;
+    profiler->loaded = NULL;
+}
+
+void ss_profiler_close(ss_profiler *profiler) {
+    if (!profiler) return;
+    unload(profiler);
+    free(profiler->paths.items);
+    free(profiler->buffers.items);
+    ss_arena_free(&profiler->arena);
+    ss_text_free(&profiler->message);
+    free(profiler);
+}
+
+const char *ss_profiler_error(const ss_profiler *profiler) {
+    if (!profiler || profiler->message.failed) return "out of memory";
+    return profiler->message.size ? profiler->message.data : "";
+}
+
+static bool add_path(ss_profiler *profiler, const char *path, ss_error *err) {
+    if (access(path, R_OK) != 0) return ss_fail(err, SS_BAD_INPUT, "%s: %s", path, strerror(errno));
+    const char *copy = ss_arena_copy(&profiler->arena, ss_bytes_of(path));
+    unload(profiler);
+    return copy && SS_PUSH(profiler->paths, copy);
+}
+
+ss_status ss_profiler_add_path(ss_profiler *profiler, const char *path) {
+    return ss_call_end(profiler, ss_call_begin(profiler) && ss_check_given(path, "path", &profiler->error) &&
+                                     add_path(profiler, path, &profiler->error));
+}
+
+static bool add_bytes(ss_profiler *profiler, const char *name, ss_bytes data, ss_error *err) {
+    ss_arena *arena = &profiler->arena;
+    name = name ? ss_arena_copy(arena, ss_bytes_of(name)) : ss_arena_format(arena, "input-%u", profiler->buffers.count);
+    if (!name || !ss_check_bytes(name, data, err)) return false;
+    const ss_embedded_file file = {name, {ss_arena_copy(arena, data), data.size}};
+    unload(profiler);
+    return file.contents.data && SS_PUSH(profiler->buffers, file);
+}
+
+ss_status ss_profiler_add_bytes(ss_profiler *profiler, const char *name, const void *data, size_t size) {
+    return ss_call_end(profiler, ss_call_begin(profiler) && (!size || ss_check_given(data, "data", &profiler->error)) &&
+                                     add_bytes(profiler, name, (ss_bytes){size ? data : "", size}, &profiler->error));
+}
+
+static bool load(ss_profiler *profiler, ss_error *err) {
+    if (profiler->loaded) return true;
+    if (profiler->paths.count + profiler->buffers.count == 0)
+        return ss_fail(err, SS_BAD_USAGE, "no input. Add a recording, a folder, a file or a RunMetadata");
+    if (!SS_RESERVE(profiler->buffers, profiler->buffers.count + 1)) return false;
+    profiler->buffers.items[profiler->buffers.count] = (ss_embedded_file){0};
+    const ss_load_options options = {.paths = profiler->paths.items,
+                                     .path_count = profiler->paths.count,
+                                     .format = profiler->format,
+                                     .embedded = profiler->buffers.items};
+    profiler->loaded = calloc(1, sizeof *profiler->loaded);
+    const bool ok =
+        profiler->loaded && ss_open(&ss_profile_hold(profiler->loaded)->profile, &options, profiler->strict, err);
+    if (!ok) unload(profiler);
+    return ok;
+}
+
+static bool set_load_options(ss_profiler *profiler, const char *const *options, ss_error *err) {
+    profiler->format = NULL;
+    profiler->strict = false;
+    for (; options && *options; options++) {
+        const char *name;
+        const char *value;
+        if (!ss_split_option(&profiler->arena, *options, &name, &value)) return false;
+        if (value && strcmp(name, "format") == 0) {
+            profiler->format = value;
+        } else if (!value && strcmp(name, "strict") == 0) {
+            profiler->strict = true;
+        } else {
+            return ss_fail(err, SS_BAD_USAGE, "no option '%s'. Choose from: format=NAME, strict", *options);
+        }
+    }
+    return true;
+}
+
+ss_status ss_profiler_load(ss_profiler *profiler, const char *const *options) {
+    if (!ss_call_begin(profiler)) return SS_STATUS_MEMORY;
+    unload(profiler);
+    return ss_call_end(profiler,
+                       set_load_options(profiler, options, &profiler->error) && load(profiler, &profiler->error));
+}
+
+/* One call that gives an answer. */
+typedef struct {
+    ss_profiler *profiler;
+    ss_answer **given, *answer;
+    ss_error *err;
+    ss_query query;
+} question;
+
+static bool begin(question *asked, ss_profiler *profiler, ss_answer **answer) {
+    *asked = (question){.profiler = profiler, .given = answer};
+    if (answer) *answer = NULL;
+    if (!ss_call_begin(profiler)) return false;
+    asked->err = &profiler->error;
+    asked->answer = calloc(1, sizeof *asked->answer);
+    return ss_check_given(answer, "answer", asked->err) && asked->answer;
+}
+
+/* Reads the options first, so that a slip does not cost the wait for a large input. */
+static bool prepare(question *asked, unsigned uses, const char *const *options) {
+    for (; options && *options; options++) {
+        const char *name;
+        const char *value;
+        if (!ss_split_option(&asked->answer->result.arena, *options, &name, &value) ||
+            !ss_query_set(&asked->query, uses, name, value, asked->err))
+            return false;
+    }
+    if (!ss_query_check(&asked->query, asked->err) || !load(asked->profiler, asked->err)) return false;
+    asked->answer->profiles[0] = ss_profile_hold(asked->profiler->loaded);
+    asked->answer->main_was_asked_for = asked->query.table != NULL;
+    return true;
+}
+
+static ss_status end(question *asked, bool ok, const char *main_table) {
+    ok = ok && ss_answer_settle(asked->answer, asked->query.table ? asked->query.table : main_table, asked->err);
+    if (ok) *asked->given = asked->answer;
+    if (!ok) ss_answer_free(asked->answer);
+    return ss_call_end(asked->profiler, ok);
+}
+
+static const ss_view *find_view(const char *name, ss_error *err) {
+    const ss_view *view = ss_view_find(name);
+    if (view) return view;
+    ss_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; ss_view_name(i); i++) ss_suggestion_offer(&suggestion, ss_view_name(i));
+    ss_suggestion_fail(&suggestion, "view", err);
+    return NULL;
+}
+
+ss_status ss_profiler_view(ss_profiler *profiler, const char *view, const char *const *options, ss_answer **answer) {
+    question asked;
+    const bool named = begin(&asked, profiler, answer) && ss_check_given(view, "view", asked.err);
+    const ss_view *found = named ? find_view(view, asked.err) : NULL;
+    const bool ok = found && prepare(&asked, found->uses | SS_USES_TABLES, options) &&
+                    ss_view_run(found, &profiler->loaded->profile, &asked.query, &asked.answer->result, asked.err);
+    return end(&asked, ok, found ? found->main_table : NULL);
+}
+
+ss_status ss_profiler_sql(ss_profiler *profiler, const char *query, const char *const *options, ss_answer **answer) {
+    question asked;
+    if (!begin(&asked, profiler, answer) || !ss_check_given(query, "query", asked.err) ||
+        !prepare(&asked, SS_SQL_USES | SS_USES_TABLES, options))
+        return end(&asked, false, NULL);
+    ss_database *own = NULL;
+    ss_database **database = options && *options ? &own : &profiler->database;
+    if (!*database) *database = ss_database_open(&profiler->loaded->profile, &asked.query, asked.err);
+    asked.answer->is_query = true;
+    const bool ok = *database && ss_database_run(*database, query, &asked.answer->result, asked.err);
+    ss_database_close(own);
+    return end(&asked, ok, NULL);
+}
+
+ss_status ss_profiler_diff(ss_profiler *before, ss_profiler *after, const char *const *options, ss_answer **answer) {
+    question asked;
+    if (!begin(&asked, before, answer) || !after || !prepare(&asked, SS_DIFF_USES, options) || !load(after, asked.err))
+        return end(&asked, false, NULL);
+    asked.answer->profiles[1] = ss_profile_hold(after->loaded);
+    const bool ok =
+        ss_view_diff(&before->loaded->profile, &after->loaded->profile, &asked.query, &asked.answer->result, asked.err);
+    return end(&asked, ok, "ops");
+}
+
+ss_status ss_profiler_export(ss_profiler *profiler, const char *format, const char *path, const char *const *options,
+                             ss_answer **answer) {
+    question asked;
+    if (!begin(&asked, profiler, answer) || !ss_check_given(format, "format", asked.err) ||
+        !ss_check_given(path, "path", asked.err) || !ss_export_check_format(format, asked.err) ||
+        !prepare(&asked, SS_USES_STEPS | SS_USES_DEVICE, options))
+        return end(&asked, false, NULL);
+    ss_result *result = &asked.answer->result;
+    const ss_export_options wanted = {.format = format,
+                                      .path = ss_result_format(result, "%s", path),
+                                      .filter = asked.query.filter,
+                                      .use_threads = true};
+    return end(&asked, !result->failed && ss_export(&profiler->loaded->profile, &wanted, result, asked.err), NULL);
+}

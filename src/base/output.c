@@ -1,13 +1,17 @@
 #include "base/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#include "base/arena.h"
 
 struct ss_output {
     const char *path;
@@ -36,6 +40,11 @@ static void keep_cause(ss_output *output, bool ok) {
     if (!ok && !output->cause) output->cause = errno ? errno : EIO;
 }
 
+/* It differs from that of any other process or thread. */
+static void add_draft_name(ss_text *draft, const void *owner) {
+    ss_text_format(draft, "stepscope-%d-%zx.partial", (int)getpid(), (size_t)owner);
+}
+
 static int open_draft(ss_output *output) {
     output->target = realpath(output->path, NULL);
     if (!output->target) output->target = strdup(output->path);
@@ -46,9 +55,15 @@ static int open_draft(ss_output *output) {
     const int file = access("/proc/self/fd", F_OK) == 0
                          ? open(ss_text_string(&output->draft), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
                          : -1;
-    ss_text_format(&output->draft, "stepscope-%d.partial", (int)getpid());
+    add_draft_name(&output->draft, output);
     output->unnamed = file >= 0;
     return file >= 0 ? file : open(ss_text_string(&output->draft), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+void ss_output_compress(ss_output *output) {
+    if (output->cause || output->gzip) return;
+    output->gzip = gzdopen(dup(output->file), "wb1");
+    keep_cause(output, output->gzip != NULL);
 }
 
 ss_output *ss_output_open(const char *path, bool background, ss_error *err) {
@@ -64,10 +79,7 @@ ss_output *ss_output_open(const char *path, bool background, ss_error *err) {
         output->file = open_draft(output);
     }
     keep_cause(output, output->file >= 0 && !output->draft.failed);
-    if (!output->cause && ss_ends_with(ss_bytes_of(path), ".gz")) {
-        output->gzip = gzdopen(dup(output->file), "wb1");
-        keep_cause(output, output->gzip != NULL);
-    }
+    if (ss_ends_with(ss_bytes_of(path), ".gz")) ss_output_compress(output);
     if (!output->cause) return output;
     ss_output_finish(output, false, err);
     return NULL;
@@ -121,5 +133,98 @@ bool ss_output_finish(ss_output *output, bool complete, ss_error *err) {
     ss_text_free(&output->pending);
     free(output->target);
     free(output);
+    return ok;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position) {
+    (void)status, (void)type, (void)position;
+    remove(path);
+    return 0;
+}
+
+void ss_remove_folder(const char *path) {
+    enum { OPEN_FOLDERS = 8 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+struct ss_output_folder {
+    const char *path;
+    char *target; /* `path` with links resolved, and no slash at its end. */
+    ss_text draft;
+    ss_arena file_paths;
+};
+
+static bool fail_in_folder(const char *path, int cause, ss_error *err) {
+    if (cause == ENOTEMPTY || cause == EEXIST)
+        return ss_fail(err, SS_BAD_OUTPUT, "%s: this folder is not empty; choose a new one for the export", path);
+    return ss_fail(err, SS_BAD_OUTPUT, "%s: cannot be written: %s", path, strerror(cause));
+}
+
+/* Returns 0 or an errno. */
+static int check_vacant(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder) return errno == ENOENT ? 0 : errno;
+    const struct dirent *entry = readdir(folder);
+    while (entry && ss_is_any(ss_bytes_of(entry->d_name), (const char *const[]){".", "..", NULL}))
+        entry = readdir(folder);
+    const int cause = entry ? ENOTEMPTY : 0;
+    closedir(folder);
+    return cause;
+}
+
+static int make_draft_folder(ss_output_folder *folder) {
+    folder->target = realpath(folder->path, NULL);
+    if (!folder->target) folder->target = strdup(folder->path);
+    if (!folder->target) return ENOMEM;
+    size_t size = strlen(folder->target);
+    while (size > 1 && folder->target[size - 1] == '/') folder->target[--size] = '\0';
+    const ss_bytes target = {folder->target, size};
+    ss_text_add(&folder->draft, ss_head(target, size - ss_base_name(target).size));
+    ss_text_put(&folder->draft, ".");
+    add_draft_name(&folder->draft, folder);
+    return folder->draft.failed ? ENOMEM : mkdir(ss_text_string(&folder->draft), 0777) == 0 ? 0 : errno;
+}
+
+static void free_folder(ss_output_folder *folder) {
+    free(folder->target);
+    ss_text_free(&folder->draft);
+    ss_arena_free(&folder->file_paths);
+    free(folder);
+}
+
+ss_output_folder *ss_output_folder_open(const char *path, ss_error *err) {
+    ss_output_folder *folder = calloc(1, sizeof *folder);
+    if (!folder) return NULL;
+    folder->path = path;
+    int cause = check_vacant(path);
+    if (!cause) cause = make_draft_folder(folder);
+    if (!cause) return folder;
+    fail_in_folder(path, cause, err);
+    free_folder(folder);
+    return NULL;
+}
+
+ss_output *ss_output_folder_add(ss_output_folder *folder, const char *name, ss_error *err) {
+    char *path = ss_arena_format(&folder->file_paths, "%s/%s", ss_text_string(&folder->draft), name);
+    const char *final_path = ss_arena_format(&folder->file_paths, "%s/%s", folder->path, name);
+    if (!path || !final_path) return NULL;
+    for (char *slash = strchr(path + folder->draft.size + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        const bool is_there = mkdir(path, 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+        if (is_there) continue;
+        fail_in_folder(folder->path, errno, err);
+        return NULL;
+    }
+    ss_output *output = ss_output_open(path, false, err);
+    if (output) output->path = final_path;
+    return output;
+}
+
+bool ss_output_folder_finish(ss_output_folder *folder, bool complete, ss_error *err) {
+    const char *draft = ss_text_string(&folder->draft);
+    const bool ok = complete && (rename(draft, folder->target) == 0 || fail_in_folder(folder->path, errno, err));
+    if (!ok) ss_remove_folder(draft);
+    free_folder(folder);
     return ok;
 }

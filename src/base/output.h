@@ -8,6 +8,8 @@ typedef struct ss_output ss_output;
 
 /* Borrows `path`; "-" is standard output. With `background`, a second thread compresses and writes. */
 ss_output *ss_output_open(const char *path, bool background, ss_error *err);
+/* Has it gzipped whatever its name. Call this before the first write. */
+void ss_output_compress(ss_output *output);
 /* Takes the contents of `text` and leaves it empty. False once anything has failed; `ss_output_finish` says why. */
 bool ss_output_write(ss_output *output, ss_text *text);
 /* Puts the file in place if `complete` and nothing failed, else leaves the path as it was. Frees `output`. */
@@ -15,3 +17,15 @@ bool ss_output_finish(ss_output *output, bool complete, ss_error *err);
 
 /* Writes all of `bytes` to a descriptor. On failure, errno says why. */
 bool ss_write_all(int file, ss_bytes bytes);
+/* Removes a folder with all that is in it, as far as it can. Follows no links. */
+void ss_remove_folder(const char *path);
+
+/* A new folder that appears whole or not at all. Until then it has a hidden name beside its own. */
+typedef struct ss_output_folder ss_output_folder;
+
+/* Borrows `path`. Fails if anything but an empty folder is there. */
+ss_output_folder *ss_output_folder_open(const char *path, ss_error *err);
+/* Opens a file in it, and makes the folders on the way. Finish the file before the folder. */
+ss_output *ss_output_folder_add(ss_output_folder *folder, const char *name, ss_error *err);
+/* As `ss_output_finish`. */
+bool ss_output_folder_finish(ss_output_folder *folder, bool complete, ss_error *err);

@@ -2,14 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/output.h"
-
-enum { OPEN_FOLDERS = 8 };
 
 static bool write_file(const char *folder, const ss_embedded_file *embedded) {
     char *path;
@@ -28,14 +25,8 @@ static bool write_file(const char *folder, const ss_embedded_file *embedded) {
     return written && closed;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position) {
-    (void)status, (void)type, (void)position;
-    remove(path);
-    return 0;
-}
-
 static void remove_folder(ss_text *folder) {
-    if (folder->size) nftw(ss_text_string(folder), remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    if (folder->size) ss_remove_folder(ss_text_string(folder));
     folder->size = 0;
 }
 

@@ -16,7 +16,8 @@ enum { LONGEST_COMMAND = 4000 };
 static bool fail(ss_recording *recording, int cause, ss_error *err) {
     recording->out_of_space = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
     return ss_fail(err, SS_BAD_OUTPUT, "%s: cannot write a recording here: %s%s", ss_text_string(&recording->folder),
-                   strerror(cause), recording->out_of_space ? "" : ". Choose another folder with -o");
+                   strerror(cause),
+                   recording->out_of_space || recording->is_from_library ? "" : ". Choose another folder with -o");
 }
 
 static bool make_dated_folder(ss_recording *recording, ss_error *err) {
@@ -86,7 +87,7 @@ static int write_manifest(const char *path, ss_bytes contents) {
 }
 
 bool ss_recording_create(ss_recording *recording, const ss_record_options *options, ss_error *err) {
-    *recording = (ss_recording){0};
+    *recording = (ss_recording){.is_from_library = options->is_from_library};
     if (!(options->folder ? make_named_folder(recording, options->folder, err) : make_dated_folder(recording, err)))
         return false;
     const char *folder = ss_text_string(&recording->folder);
@@ -101,8 +102,8 @@ bool ss_recording_create(ss_recording *recording, const ss_record_options *optio
     if (cause == EEXIST) {
         return ss_fail(err, SS_BAD_OUTPUT,
                        "%s: there is a recording here already, and it is never overwritten. Choose another "
-                       "folder, or leave out -o for a new, dated one",
-                       folder);
+                       "folder%s",
+                       folder, recording->is_from_library ? "" : ", or leave out -o for a new, dated one");
     }
     if (cause && recording->made_folder) rmdir(folder);
     return !cause || fail(recording, cause, err);

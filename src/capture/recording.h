@@ -11,13 +11,17 @@ typedef struct {
     int64_t skip, every, count; /* -1 for the default. */
     int64_t max_size_bytes;
     bool track_memory;
+    bool is_from_library; /* So messages name no option of the command line. */
     char *const *command; /* Ends with NULL. */
 } ss_record_options;
+
+#define SS_DEFAULT_RECORD_OPTIONS \
+    ((ss_record_options){.skip = -1, .every = -1, .count = -1, .max_size_bytes = SS_DEFAULT_MAX_SIZE})
 
 typedef struct {
     ss_text folder;
     char *real_folder;
-    bool made_folder;
+    bool made_folder, is_from_library;
     bool out_of_space; /* Why it could not be created. */
 } ss_recording;
 

@@ -1,15 +1,8 @@
 #include "cli/arguments.h"
 
+#include "api/record.h"
 #include "base/suggest.h"
-#include "base/units.h"
 #include "export/exports.h"
-
-static bool set_size(const ss_option *option, const char *value, void *field, ss_error *err) {
-    if (!ss_set_bytes(option, value, field, err)) return false;
-    return *(int64_t *)field >= SS_SMALLEST_MAX_SIZE ||
-           ss_fail(err, SS_BAD_USAGE, "%s must be at least %s", option->name,
-                   ss_scaled_phrase(SS_SMALLEST_MAX_SIZE, "B").text);
-}
 
 static bool set_port(const ss_option *option, const char *value, void *field, ss_error *err) {
     return ss_set_count(option, value, field, err) &&
@@ -35,13 +28,14 @@ static const ss_option opening_options[] = {
     {"--count", NULL, "N", SS_OPTIONS_RECORD, "Trace N calls of each kind, then only time them", ss_set_count,
      FIELD(record.count)},
     {"--max-size", NULL, "SIZE", SS_OPTIONS_RECORD, "Thin the recording to stay under this size (default: 500M)",
-     set_size, FIELD(record.max_size_bytes)},
+     ss_set_size_cap, FIELD(record.max_size_bytes)},
     {"--memory", NULL, NULL, SS_OPTIONS_RECORD,
      "Switch TensorFlow to a CPU allocator that keeps totals, which changes its speed", ss_set_flag,
      FIELD(record.track_memory)},
-    {"--to", NULL, "FORMAT", SS_OPTIONS_EXPORT, "The format to write: chrome", set_format, FIELD(export_format)},
+    {"--to", NULL, "FORMAT", SS_OPTIONS_EXPORT, "chrome, pprof, sqlite, tensorboard or html", set_format,
+     FIELD(export_format)},
     {"--output", "-o", "PATH", SS_OPTIONS_EXPORT,
-     "The file to write; gzipped if it ends in .gz, and - for standard output", ss_set_text, FIELD(output)},
+     "The file or folder to write; gzipped if it ends in .gz, and - for standard output", ss_set_text, FIELD(output)},
     {"--port", NULL, "N", SS_OPTIONS_SERVE, "The port to listen on (default: 0, which picks a free one)", set_port,
      FIELD(port)},
     {"--no-open", NULL, NULL, SS_OPTIONS_SERVE, "Do not start a browser", ss_set_flag, FIELD(no_open)},
@@ -118,8 +112,7 @@ static bool is_option(const char *word) {
 }
 
 bool ss_parse_arguments(char **words, unsigned groups, ss_arguments *arguments, ss_error *err) {
-    *arguments =
-        (ss_arguments){.record = {.skip = -1, .every = -1, .count = -1, .max_size_bytes = SS_DEFAULT_MAX_SIZE}};
+    *arguments = (ss_arguments){.record = SS_DEFAULT_RECORD_OPTIONS};
     for (bool options_ended = false; *words && !arguments->help;) {
         if (!options_ended && strcmp(*words, "--") == 0) {
             options_ended = true;

@@ -33,13 +33,16 @@ static int run_export(const ss_command *command, const ss_arguments *arguments) 
 
 const ss_command ss_export_command = {
     .name = "export",
-    .usage = "--to chrome -o PATH [OPTIONS] INPUT...",
-    .summary = "Write a timeline for Perfetto or chrome://tracing",
+    .usage = "--to FORMAT -o PATH [OPTIONS] INPUT...",
+    .summary = "Write a file for Perfetto, pprof, SQLite, TensorBoard or a browser",
     .description =
-        "Writes every step, with ops on their real threads where those are known, arrows from each op to its "
-        "consumers, and memory counters. The file is written whole or not at all.",
-    .examples = "stepscope export --to chrome -o timeline.json my-recording\n"
-                "stepscope export --to chrome -o step3.json.gz --step 3 my-recording\n",
+        "Writes every step, whole or not at all. chrome is a timeline with arrows and memory counters; pprof "
+        "has time, memory and FLOPs by Python stack; sqlite has the tables of `stepscope sql`; tensorboard is "
+        "a new folder with the graph and a timeline for each step; html is the viewer as one file.",
+    .examples = "stepscope export --to chrome -o step3.json.gz --step 3 my-recording\n"
+                "stepscope export --to pprof -o profile.pb.gz --kind train my-recording\n"
+                "stepscope export --to sqlite -o profile.db my-recording\n"
+                "stepscope export --to tensorboard -o logs my-recording\n",
     .option_groups = SS_OPTIONS_EXPORT | SS_OPTIONS_INPUT | SS_USES_STEPS | SS_USES_DEVICE,
     .run = run_export,
 };

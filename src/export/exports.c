@@ -9,15 +9,28 @@
 
 typedef struct {
     const char *name, *opens_in;
-    int64_t comfortable_bytes; /* Above this, those tools struggle. */
-    bool (*write)(const ss_selection *selection, ss_output *output, ss_export_totals *totals);
+    int64_t comfortable_bytes; /* Above this, those tools struggle. 0 if they do not. */
+    ss_file_exporter *write_file;
+    ss_folder_exporter *write_folder;
 } exporter;
+
+static bool write_chrome(const ss_selection *selection, const ss_export_options *options, ss_output *output,
+                         ss_export_totals *totals, ss_result *result, ss_error *err) {
+    (void)options, (void)result, (void)err;
+    return ss_export_chrome(selection, output, totals);
+}
 
 static const exporter exporters[] = {
     {.name = "chrome",
      .opens_in = "Perfetto or chrome://tracing",
      .comfortable_bytes = 250000000,
-     .write = ss_export_chrome},
+     .write_file = write_chrome},
+    {.name = "pprof", .opens_in = "pprof or speedscope", .write_file = ss_export_pprof},
+    {.name = "sqlite", .opens_in = "sqlite3", .write_file = ss_export_sqlite},
+    {.name = "tensorboard",
+     .opens_in = "TensorBoard, as its --logdir",
+     .comfortable_bytes = 250000000,
+     .write_folder = ss_export_tensorboard},
 };
 
 typedef struct {
@@ -26,9 +39,9 @@ typedef struct {
 } summary_row;
 
 static const ss_column columns[] = {
-    SS_COLUMN(summary_row, path, SS_TYPE_TEXT, SS_SHOWN, "Path", "The file that was written"),
+    SS_COLUMN(summary_row, path, SS_TYPE_TEXT, SS_SHOWN, "Path", "The file or folder that was written"),
     SS_COLUMN(summary_row, steps, SS_TYPE_COUNT, SS_SHOWN, "Steps", "The steps in it"),
-    SS_COLUMN(summary_row, events, SS_TYPE_COUNT, SS_SHOWN, "Events", "The events in it"),
+    SS_COLUMN(summary_row, events, SS_TYPE_COUNT, SS_SHOWN, "Events", "The events, samples or rows in it"),
     SS_COLUMN(summary_row, size_bytes, SS_TYPE_BYTES, SS_SHOWN, "Size", "Its size before any compression"),
 };
 static const ss_schema schema = {SS_SCHEMA("summary", summary_row, columns), .single = true};
@@ -64,7 +77,7 @@ static bool describe(const exporter *format, const summary_row *row, ss_result *
     result->headline =
         ss_result_format(result, "Wrote %s to %s (%s). Open it in %s.", ss_plural_phrase(row->steps, "step").text,
                          row->path, ss_scaled_phrase((double)row->size_bytes, "B").text, format->opens_in);
-    if (row->size_bytes > format->comfortable_bytes) {
+    if (format->comfortable_bytes && row->size_bytes > format->comfortable_bytes) {
         ss_result_note(result, "A browser may not manage a file of this size. --step and --device export less.");
     }
     ss_table *table = ss_result_add_table(result, &schema);
@@ -72,11 +85,23 @@ static bool describe(const exporter *format, const summary_row *row, ss_result *
     return ss_table_add(table, row);
 }
 
-static bool write_file(const exporter *format, const ss_selection *selection, const ss_export_options *options,
-                       ss_result *result, ss_error *err) {
-    ss_output *output = ss_output_open(options->path, options->use_threads, err);
+static bool write_out(const exporter *format, const ss_selection *selection, const ss_export_options *options,
+                      ss_export_totals *totals, ss_result *result, ss_error *err) {
+    if (format->write_file) {
+        ss_output *output = ss_output_open(options->path, options->use_threads, err);
+        return output &&
+               ss_output_finish(output, format->write_file(selection, options, output, totals, result, err), err);
+    }
+    if (strcmp(options->path, "-") == 0)
+        return ss_fail(err, SS_BAD_USAGE, "a %s export is a folder, so it cannot go to standard output", format->name);
+    ss_output_folder *folder = ss_output_folder_open(options->path, err);
+    return folder && ss_output_folder_finish(folder, format->write_folder(selection, folder, totals, result, err), err);
+}
+
+static bool write_and_describe(const exporter *format, const ss_selection *selection, const ss_export_options *options,
+                               ss_result *result, ss_error *err) {
     ss_export_totals totals = {0};
-    if (!output || !ss_output_finish(output, format->write(selection, output, &totals), err)) return false;
+    if (!write_out(format, selection, options, &totals, result, err)) return false;
     const summary_row row = {.path = options->path,
                              .steps = selection->step_count,
                              .events = totals.events,
@@ -90,7 +115,7 @@ bool ss_export(const ss_profile *profile, const ss_export_options *options, ss_r
     const bool ok = format && check_not_an_input(profile, options->path, err) &&
                     ss_add_profile_notes(profile, result) &&
                     ss_select(&selection, profile, &options->filter, SS_LIST, result, err) &&
-                    write_file(format, &selection, options, result, err);
+                    write_and_describe(format, &selection, options, result, err);
     if (ok) ss_note_skipped(profile, result);
     ss_selection_free(&selection);
     return ok && !result->failed;

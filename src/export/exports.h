@@ -22,4 +22,18 @@ bool ss_export_check_format(const char *format, ss_error *err);
 /* Writes the file whole or not at all, and describes it in the empty `result`, which must be freed even on failure. */
 bool ss_export(const ss_profile *profile, const ss_export_options *options, ss_result *result, ss_error *err);
 
+/* An export is one file, or else a folder. Either may add notes to `result`. */
+typedef bool ss_file_exporter(const ss_selection *selection, const ss_export_options *options, ss_output *output,
+                              ss_export_totals *totals, ss_result *result, ss_error *err);
+typedef bool ss_folder_exporter(const ss_selection *selection, ss_output_folder *folder, ss_export_totals *totals,
+                                ss_result *result, ss_error *err);
+
+ss_file_exporter ss_export_pprof, ss_export_sqlite;
+ss_folder_exporter ss_export_tensorboard;
 bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_export_totals *totals);
+
+/* Counts `text`, and hands it to `output`. */
+static inline bool ss_export_write(ss_output *output, ss_text *text, ss_export_totals *totals) {
+    totals->size_bytes += (int64_t)text->size;
+    return ss_output_write(output, text);
+}

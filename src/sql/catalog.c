@@ -201,13 +201,18 @@ void ss_catalog_free(ss_catalog *catalog) {
     ss_records_free(&catalog->records);
 }
 
+bool ss_has_note(const ss_result *result, const char *text) {
+    for (uint32_t i = 0; i < result->notes.count; i++) {
+        if (strcmp(result->notes.items[i].text, text) == 0) return true;
+    }
+    return false;
+}
+
 bool ss_merge_notes(ss_result *to, const ss_result *from) {
-    const uint32_t before = to->notes.count;
     for (uint32_t i = 0; i < from->notes.count; i++) {
         const ss_note *note = &from->notes.items[i];
-        uint32_t same = 0;
-        while (same < before && strcmp(to->notes.items[same].text, note->text) != 0) same++;
-        if (same == before && !SS_PUSH(to->notes, (ss_note){ss_result_format(to, "%s", note->text), note->is_warning}))
+        if (!ss_has_note(to, note->text) &&
+            !SS_PUSH(to->notes, (ss_note){ss_result_format(to, "%s", note->text), note->is_warning}))
             return false;
     }
     return !to->failed && !from->failed;

@@ -30,6 +30,7 @@ bool ss_catalog_add(ss_catalog *catalog, const char *name, ss_error *err);
 bool ss_catalog_add_all(ss_catalog *catalog, ss_error *err);
 void ss_catalog_free(ss_catalog *catalog);
 
+bool ss_has_note(const ss_result *result, const char *text);
 /* Adds those notes of `from` that `to` lacks. */
 bool ss_merge_notes(ss_result *to, const ss_result *from);
 /* "TEXT", "INTEGER" or "REAL". */

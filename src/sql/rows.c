@@ -187,13 +187,20 @@ static void add_csv_header(ss_text *out, const char *printable) {
 }
 
 void ss_escape_column_names(ss_result *result, bool for_json) {
-    const ss_schema *schema = result->tables[0].schema;
-    for (size_t i = 0; i < schema->column_count; i++) {
-        ss_column *column = (ss_column *)&schema->columns[i];
+    const ss_schema *plain = result->tables[0].schema;
+    ss_schema *schema = ss_arena_alloc(&result->arena, sizeof *schema);
+    ss_column *columns = ss_arena_alloc(&result->arena, plain->column_count * sizeof *columns);
+    result->failed |= !schema || !columns;
+    if (!schema || !columns) return;
+    for (size_t i = 0; i < plain->column_count; i++) {
         ss_text name = {0};
-        if (for_json) ss_escape_json(&name, ss_bytes_of(column->name));
-        if (!for_json) add_csv_header(&name, column->heading);
+        if (for_json) ss_escape_json(&name, ss_bytes_of(plain->columns[i].name));
+        if (!for_json) add_csv_header(&name, plain->columns[i].heading);
         const char *escaped = ss_result_take(result, &name);
-        column->name = escaped ? escaped : "";
+        columns[i] = plain->columns[i];
+        columns[i].name = escaped ? escaped : "";
     }
+    *schema = *plain;
+    schema->columns = columns;
+    result->tables[0].schema = schema;
 }

@@ -1,0 +1,44 @@
+#include "api/record.h"
+
+#include "api/handles.h"
+#include "base/units.h"
+#include "capture/recording.h"
+
+bool ss_set_size_cap(const ss_option *option, const char *value, void *field, ss_error *err) {
+    if (!ss_set_bytes(option, value, field, err)) return false;
+    return *(int64_t *)field >= SS_SMALLEST_MAX_SIZE ||
+           ss_fail(err, SS_BAD_USAGE, "%s must be at least %s", option->name,
+                   ss_scaled_phrase(SS_SMALLEST_MAX_SIZE, "B").text);
+}
+
+static bool set_option(ss_profiler *profiler, const char *text, ss_record_options *settings) {
+    static const ss_option known[] = {
+        {.name = "skip", .set = ss_set_count, .offset = offsetof(ss_record_options, skip)},
+        {.name = "every", .set = ss_set_positive, .offset = offsetof(ss_record_options, every)},
+        {.name = "count", .set = ss_set_count, .offset = offsetof(ss_record_options, count)},
+        {.name = "max-size", .set = ss_set_size_cap, .offset = offsetof(ss_record_options, max_size_bytes)},
+    };
+    const char *name;
+    const char *value;
+    if (!ss_split_option(&profiler->arena, text, &name, &value)) return false;
+    for (size_t i = 0; i < SS_COUNT(known); i++) {
+        if (strcmp(known[i].name, name) == 0)
+            return known[i].set(&known[i], value ? value : "", (char *)settings + known[i].offset, &profiler->error);
+    }
+    return ss_fail(&profiler->error, SS_BAD_USAGE, "no option '%s'", name);
+}
+
+ss_status ss_profiler_begin_recording(ss_profiler *profiler, const char *folder, const char *const *options,
+                                      char *const *command, bool *is_full) {
+    ss_record_options settings = SS_DEFAULT_RECORD_OPTIONS;
+    settings.folder = folder;
+    settings.command = command;
+    settings.is_from_library = true;
+    ss_recording recording = {0};
+    bool ok = ss_call_begin(profiler);
+    for (; ok && *options; options++) ok = set_option(profiler, *options, &settings);
+    ok = ok && ss_recording_create(&recording, &settings, &profiler->error);
+    *is_full = recording.out_of_space;
+    ss_recording_free(&recording);
+    return ss_call_end(profiler, ok);
+}

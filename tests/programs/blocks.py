@@ -1,0 +1,93 @@
+"""usage: blocks.py FOLDER [plain]. Records parts of itself, or with "plain" does the same work without stepscope."""
+
+import contextlib
+import gc
+import json
+import linecache
+import os
+import sys
+import threading
+
+from common import FEATURES, TARGETS, started_session, tf
+
+folder, is_plain = sys.argv[1], "plain" in sys.argv
+results, facts = [], {}
+if not is_plain:
+    import stepscope
+
+
+def block(name, **options):
+    return contextlib.ExitStack() if is_plain else stepscope.record(os.path.join(folder, name), **options)
+
+
+def steps(count):
+    results.extend(float(session.run([loss, train])[0]) for _ in range(count))
+
+
+session, loss, train = started_session()
+model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=[8], kernel_initializer="ones")])
+model.compile("sgd", "mse")
+model.train_on_batch(FEATURES, TARGETS)
+early_run = session.run
+steps(3)
+
+with block("loop", skip=1, every=2) as loop:
+    steps(7)
+steps(50)
+with block("one-call"):
+    steps(1)
+with block("keras"):
+    results.extend(float(model.train_on_batch(FEATURES, TARGETS)) for _ in range(4))
+with block("saved-run"):
+    steps(1)
+    early_run(loss)
+with block("empty") as empty:
+    pass
+
+with block("outer"):
+    steps(30)
+    with block("inner"):
+        steps(2)
+    steps(5)
+
+try:
+    with block("raises"):
+        steps(2)
+        session.run(tf.assert_equal(loss, -1.0))
+except tf.errors.InvalidArgumentError:
+    results.append("raised")
+
+# As on two threads, the first of these ends before the second.
+first, second = block("first"), block("second")
+first.__enter__()
+steps(1)
+second.__enter__()
+steps(2)
+first.__exit__(None, None, None)
+worker = threading.Thread(target=steps, args=(4,))
+worker.start()
+worker.join()
+second.__exit__(None, None, None)
+steps(8)
+
+# A notebook keeps the source of a cell in linecache alone.
+CELL, SOURCE = "<ipython-input-3-abc>", "squared = tf.square(loss, name='squared')\nsession.run(squared)\n"
+linecache.cache[CELL] = (len(SOURCE), None, SOURCE.splitlines(True), CELL)
+with block("cell"):
+    exec(compile(SOURCE, CELL, "exec"))
+
+gc.collect()
+files_before = len(os.listdir("/proc/self/fd"))
+for number in range(5):
+    with block("repeated-{}".format(number)):
+        steps(1)
+facts["files_left_open"] = len(os.listdir("/proc/self/fd")) - files_before
+
+if not is_plain:
+    facts["labels"] = [row["label"] for row in loop.steps()]
+    for name, attempt in (("again", block("loop").__enter__), ("empty", empty.ops)):
+        try:
+            attempt()
+        except OSError as error:
+            facts[name] = str(error)
+print(json.dumps({"results": results, "facts": facts}))
