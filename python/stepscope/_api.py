@@ -107,7 +107,7 @@ class Profiler:
         self.lock = threading.RLock()
         self._address: int = library().ss_profiler_new()
         self._free = weakref.finalize(self, library().ss_profiler_close, self._address)
-        self._free.atexit = False  # A daemon thread may still be using it.
+        self._free.atexit = False  # type: ignore[misc]  # A daemon thread may still be using it.
 
     @property
     def address(self) -> int:

@@ -125,7 +125,9 @@ class _Twins:
 def _recover_twins(fixed: Any, caller: Any) -> Optional[_Twins]:
     """A callable does not keep its options. For one made before the hooks, a copy of its Keras function redoes them."""
     function = caller.f_locals.get("self")
-    if getattr(function, "_callable_fn", None) is not fixed or not hasattr(function, "_make_callable"):
+    if not hasattr(function, "_callable_fn") or not hasattr(function, "_make_callable"):
+        return None
+    if function._callable_fn is not fixed:
         return None
     double = copy.copy(function)
     stand_in = types.SimpleNamespace(_make_callable_from_options=_Twins)

@@ -243,11 +243,17 @@ ss_status ss_profiler_diff(ss_profiler *before, ss_profiler *after, const char *
     return end(&asked, ok, "ops");
 }
 
+/* The viewer's page is built with npm, which the library and the Python package do without. */
+static bool check_format(const char *format, ss_error *err) {
+    if (strcmp(format, "html") != 0) return ss_export_check_format(format, err);
+    return ss_fail(err, SS_BAD_USAGE, "only the program has the viewer: run `stepscope export --to html`");
+}
+
 ss_status ss_profiler_export(ss_profiler *profiler, const char *format, const char *path, const char *const *options,
                              ss_answer **answer) {
     question asked;
     if (!begin(&asked, profiler, answer) || !ss_check_given(format, "format", asked.err) ||
-        !ss_check_given(path, "path", asked.err) || !ss_export_check_format(format, asked.err) ||
+        !ss_check_given(path, "path", asked.err) || !check_format(format, asked.err) ||
         !prepare(&asked, SS_USES_STEPS | SS_USES_DEVICE, options))
         return end(&asked, false, NULL);
     ss_result *result = &asked.answer->result;

@@ -85,9 +85,9 @@ facts["files_left_open"] = len(os.listdir("/proc/self/fd")) - files_before
 
 if not is_plain:
     facts["labels"] = [row["label"] for row in loop.steps()]
-    for name, attempt in (("again", block("loop").__enter__), ("empty", empty.ops)):
-        try:
-            attempt()
-        except OSError as error:
-            facts[name] = str(error)
+    facts["empty"] = [empty.ops(), empty.ops().notes]
+    try:
+        block("loop").__enter__()
+    except OSError as error:
+        facts["again"] = str(error)
 print(json.dumps({"results": results, "facts": facts}))
