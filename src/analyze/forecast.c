@@ -248,3 +248,29 @@ bool ss_predict(const ss_forecast *forecast, ss_scenario scenario, ss_prediction
                         .high = now_ns / fmax(fmin(ns - margin_ns, iteration_for(usage, scenario, shares[1])), 1)};
     return true;
 }
+
+const ss_model_step *ss_typical_replay(const ss_forecast *forecast) {
+    const ss_model_step *best = forecast->steps;
+    for (const ss_model_step *step = best; step < forecast->steps + forecast->count && step->is_selected; step++) {
+        if (fabs((double)step->replay.graph.step->span_ns - forecast->measured_ns) <
+            fabs((double)best->replay.graph.step->span_ns - forecast->measured_ns))
+            best = step;
+    }
+    return best;
+}
+
+ss_slot *ss_predict_schedule(const ss_forecast *forecast, ss_scenario scenario, const ss_model_step *step) {
+    ss_change change = scenario.step;
+    double *savings = scenario.prefetches ? savings_with_prefetch(forecast, &change) : NULL;
+    change.dispatch_ns = step->unchanged.dispatch_ns;
+    change.untraced_share = step->unchanged.untraced_share;
+    ss_slot *slots = change.schedule = SS_NEW_ARRAY(ss_slot, step->replay.graph.tasks.count);
+    const bool ok = slots && (savings || !scenario.prefetches) && ss_replay_run(&step->replay, &change) != SS_UNKNOWN;
+    free(savings);
+    const double pace = step->untraced_ns > 0 ? (double)step->replay.graph.step->span_ns / step->untraced_ns : 1;
+    for (uint32_t i = 0; ok && i < step->replay.graph.tasks.count; i++)
+        slots[i] = (ss_slot){ss_round((double)slots[i].start_ns * pace), ss_round((double)slots[i].end_ns * pace)};
+    if (ok) return slots;
+    free(slots);
+    return NULL;
+}

@@ -43,6 +43,12 @@ bool ss_forecast_open(ss_forecast *forecast, const ss_usage *usage);
 bool ss_predict(const ss_forecast *forecast, ss_scenario scenario, ss_prediction *prediction);
 void ss_forecast_free(ss_forecast *forecast);
 
+/* Of the replayed steps, the one nearest to the median span. The forecast must have no flaw. */
+const ss_model_step *ss_typical_replay(const ss_forecast *forecast);
+/* When each of its tasks would run, scaled so that the unchanged step takes its traced span. The caller frees the
+ * array. */
+ss_slot *ss_predict_schedule(const ss_forecast *forecast, ss_scenario scenario, const ss_model_step *step);
+
 /* The shortest that an iteration can be with the CPU time that it takes now; 0 if that is not known. */
 double ss_cpu_floor_ns(const ss_usage *usage);
 bool ss_pipeline_is_prefetched(const ss_usage *usage);

@@ -19,6 +19,7 @@ typedef struct {
     device_state *devices;
     int64_t levels[SS_WORK_COUNT];
     int64_t now_ns;
+    ss_keyed_vector *history; /* By device. May be NULL. */
 } sweep;
 
 ss_work ss_work_of_execution(const ss_profile *profile, const ss_execution *execution) {
@@ -148,6 +149,21 @@ static void cross_step_bound(sweep *state, bool starts) {
     }
 }
 
+static bool add_to_history(sweep *state, uint32_t device) {
+    ss_keyed_vector *history = &state->history[device];
+    if (history->count && SS_LAST(*history)->key == state->now_ns) history->count--;
+    return SS_PUSH(*history, (ss_keyed){state->now_ns,
+                                        state->levels[SS_WORK_NONE] > 0 ? state->devices[device].running : SS_UNKNOWN});
+}
+
+static bool extend_history(sweep *state, ss_work work, uint32_t device) {
+    if (work != SS_WORK_NONE) return !is_running(work) || add_to_history(state, device);
+    for (uint32_t id = 0; id < state->out->device_count; id++) {
+        if (state->out->devices[id].is_used && !add_to_history(state, id)) return false;
+    }
+    return true;
+}
+
 static bool run_sweep(sweep *state) {
     for (uint32_t i = 0; i < state->edges.count; i++) {
         const ss_keyed edge = state->edges.items[i];
@@ -160,6 +176,7 @@ static bool run_sweep(sweep *state) {
             return false;
         }
         state->levels[work] += change;
+        if (state->history && !extend_history(state, work, (uint32_t)(edge.value >> DEVICE_SHIFT))) return false;
     }
     return true;
 }
@@ -177,10 +194,15 @@ static bool complete(ss_concurrency *concurrency, int64_t span_ns) {
 }
 
 bool ss_measure_occupancy(const ss_selection *selection, ss_occupancy *occupancy) {
+    return ss_follow_occupancy(selection, occupancy, NULL);
+}
+
+bool ss_follow_occupancy(const ss_selection *selection, ss_occupancy *occupancy, ss_keyed_vector *history) {
     const ss_profile *profile = selection->profile;
     *occupancy = (ss_occupancy){.devices = SS_NEW_ARRAY(ss_device_use, profile->devices.count)};
     sweep state = {.selection = selection,
                    .out = occupancy,
+                   .history = history,
                    .thread_busy_until = SS_NEW_ARRAY(int64_t, profile->tracks.count),
                    .devices = SS_NEW_ARRAY(device_state, profile->devices.count)};
     bool ok = occupancy->devices && state.thread_busy_until && state.devices;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/selection.h"
+#include "base/sort.h"
 
 typedef enum {
     SS_WORK_NONE, /* Such as the call of a function, whose ops count for it. */
@@ -48,6 +49,9 @@ typedef struct {
 
 /* Free it even on failure. */
 bool ss_measure_occupancy(const ss_selection *selection, ss_occupancy *occupancy);
+/* The same, and adds to `history`, by device, how many ops or kernels run from each time on: SS_UNKNOWN between steps.
+ */
+bool ss_follow_occupancy(const ss_selection *selection, ss_occupancy *occupancy, ss_keyed_vector *history);
 void ss_occupancy_free(ss_occupancy *occupancy);
 
 ss_work ss_work_of_execution(const ss_profile *profile, const ss_execution *execution);

@@ -78,10 +78,12 @@ static bool replay_to_peak(const ss_profile *profile, uint32_t allocator, const 
     ss_keyed_vector order = {0};
     bool ok = ss_order_allocations(profile, &profile->steps.items[peak->step], &order);
     int64_t live_bytes = 0;
-    for (uint32_t i = 0; ok && i < order.count && live_bytes < peak->peak_bytes; i++) {
+    bool reached = peak->peak_bytes == 0;
+    for (uint32_t i = 0; ok && i < order.count && !reached; i++) {
         const ss_allocation *record = &profile->allocations.items[order.items[i].value];
         if (record->allocator != allocator) continue;
         live_bytes = ss_add(live_bytes, record->size_bytes);
+        reached = record->time_ns >= peak->time_ns && live_bytes == peak->peak_bytes;
         uint32_t *index = &holder_of_op[record->op];
         if (*index >= holders->count) {
             *index = holders->count;

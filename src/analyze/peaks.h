@@ -26,7 +26,7 @@ typedef SS_VECTOR(ss_holder) ss_holders;
 ss_peak *ss_find_peaks(const ss_selection *selection);
 /* The allocator with the highest peak, on `device` unless that is SS_NONE. SS_NONE if there is none. */
 uint32_t ss_leading_allocator(const ss_profile *profile, const ss_peak *peaks, uint32_t device);
-/* The caller frees the items of these, also on failure. */
+/* The caller frees the items of these, also on failure. `peak` may be any point of the running sum. */
 bool ss_find_holders(const ss_profile *profile, uint32_t allocator, const ss_peak *peak, ss_holders *holders);
 /* The step's allocations and frees, as times and indices, in time order. */
 bool ss_order_allocations(const ss_profile *profile, const ss_step *step, ss_keyed_vector *order);

@@ -1,6 +1,7 @@
 #include "analyze/selection.h"
 
 #include "base/pattern.h"
+#include "base/sort.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "model/frame.h"
@@ -209,6 +210,16 @@ bool ss_select_kind(ss_selection *selection, const ss_profile *profile, uint32_t
 void ss_selection_free(ss_selection *selection) {
     free(selection->steps.items);
     free(selection->devices);
+}
+
+uint32_t ss_median_step(const ss_selection *selection, bool *ok) {
+    ss_keyed_vector spans = {0};
+    for (uint32_t i = 0; *ok && i < selection->step_count; i++)
+        *ok = SS_PUSH(spans, (ss_keyed){ss_selected_step(selection, i)->span_ns, selection->steps.items[i]});
+    *ok = *ok && ss_sort_keyed(spans.items, spans.count);
+    const uint32_t step = *ok && spans.count ? (uint32_t)spans.items[(spans.count - 1) / 2].value : SS_NONE;
+    free(spans.items);
+    return step;
 }
 
 bool ss_selects_call(const ss_selection *selection, const ss_call *call) {

@@ -32,6 +32,9 @@ bool ss_select(ss_selection *selection, const ss_profile *profile, const ss_filt
 bool ss_select_kind(ss_selection *selection, const ss_profile *profile, uint32_t kind);
 void ss_selection_free(ss_selection *selection);
 
+/* The step with the median span, or SS_NONE. Does nothing unless `*ok`, which it clears when memory runs out. */
+uint32_t ss_median_step(const ss_selection *selection, bool *ok);
+
 bool ss_selects_call(const ss_selection *selection, const ss_call *call);
 bool ss_selects_activity(const ss_selection *selection, const ss_activity *activity);
 

@@ -10,6 +10,12 @@ typedef struct {
     ss_bytes contents;
 } ss_embedded_file;
 
+/* Empty if there is no such file. */
+static inline ss_bytes ss_embedded_contents(const ss_embedded_file *files, const char *path) {
+    while (files->path && strcmp(files->path, path) != 0) files++;
+    return files->path ? files->contents : SS_NO_BYTES;
+}
+
 typedef struct {
     ss_bytes data;
     ss_bytes stored; /* As it lies on disk; the same as `data` unless gzipped. */

@@ -1,11 +1,104 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <unistd.h>
+
 #include "cli/commands.h"
+#include "cli/console.h"
+#include "serve/server.h"
+
+static bool open_both(const void *context, ss_profile *profile, ss_profile *baseline, bool *has_baseline,
+                      ss_error *err) {
+    const ss_arguments *arguments = context;
+    *has_baseline = arguments->baseline != NULL;
+    if (!ss_open_inputs(arguments, profile, err) ||
+        (*has_baseline && !ss_open_one(arguments, arguments->baseline, baseline, err)))
+        return false;
+    for (uint32_t i = 0; i < profile->messages.count; i++) {
+        if (profile->messages.items[i].is_warning) ss_print_warning(profile->messages.items[i].text);
+    }
+    return true;
+}
+
+/* With no display, xdg-open would start a text browser on this terminal. */
+static bool start_browser(const char *url) {
+    const char *chosen = getenv("BROWSER");
+    if (!(chosen && *chosen) && !getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY")) return false;
+    char *const words[] = {(char *)(chosen && *chosen ? chosen : "xdg-open"), (char *)url, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++)
+        posix_spawn_file_actions_addopen(&actions, file, "/dev/null", O_RDWR, 0);
+    /* In a group of its own, it outlives our Ctrl-C. */
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    pid_t child;
+    const bool started = posix_spawnp(&child, words[0], &actions, &attributes, words, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return started;
+}
+
+static void say_how_to_connect(const char *url, bool has_browser) {
+    const char *port = strrchr(url, ':') + 1;
+    const int digits = (int)strcspn(port, "/");
+    ss_text note = {0};
+    if (!has_browser)
+        ss_text_format(
+            &note,
+            "Open that URL in a browser. From another machine, first run `ssh -L %.*s:127.0.0.1:%.*s THIS_HOST`. ",
+            digits, port, digits, port);
+    ss_text_put(&note, "Ctrl-C stops the viewer.");
+    ss_print_note(ss_text_string(&note));
+    ss_text_free(&note);
+}
+
+static bool serve(ss_exhibit *exhibit, const ss_arguments *arguments, ss_error *err) {
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    ss_server *server = ss_server_start(exhibit, ss_viewer_files, (uint16_t)arguments->port, err);
+    if (!server) return false;
+    puts(ss_server_url(server));
+    const bool ok = ss_finish_output(stdout, err);
+    if (ok) {
+        const bool has_browser = !arguments->no_open && start_browser(ss_server_url(server));
+        signal(SIGPIPE, SIG_IGN);
+        say_how_to_connect(ss_server_url(server), has_browser);
+        int stop;
+        sigwait(&stops, &stop);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &stops, NULL); /* A second Ctrl-C does not wait for the requests in hand. */
+    ss_server_stop(server);
+    return ok;
+}
 
 static int run(const ss_command *command, const ss_arguments *arguments) {
-    (void)arguments;
+    (void)command;
     ss_error err = {0};
-    ss_fail(&err, SS_BAD_USAGE, "%s is not built yet", command->name);
-    return ss_report_failure(&err);
+    ss_exhibit exhibit = SS_EXHIBIT(open_both, arguments);
+    const bool ok = (!(arguments->json || arguments->csv) ||
+                     ss_fail(&err, SS_BAD_USAGE, "view prints no tables; each is served as JSON at /api/COMMAND")) &&
+                    ss_exhibit_load(&exhibit, &err) && serve(&exhibit, arguments, &err);
+    ss_exhibit_close(&exhibit);
+    return ok ? SS_EXIT_OK : ss_report_failure(&err);
 }
 
 const ss_command ss_view_command = {
-    .name = "view", .usage = "", .summary = "Not built yet", .description = "", .examples = "", .run = run};
+    .name = "view",
+    .usage = "[OPTIONS] INPUT...",
+    .summary = "Explore the timeline, ops, graph, memory and what-ifs in a browser",
+    .description =
+        "Serves the viewer on this machine alone, and prints its URL, which holds a secret token. It needs no "
+        "network, and works through an SSH tunnel. Each view's JSON is at /api/COMMAND.",
+    .examples = "stepscope view my-recording\nstepscope view --port 8700 --no-open timeline.json\nstepscope view "
+                "--baseline before after\n",
+    .option_groups = SS_OPTIONS_SERVE | SS_OPTIONS_INPUT,
+    .run = run,
+};

@@ -171,10 +171,11 @@ static bool *find_trained(const ss_profile *profile, uint32_t graph, uint32_t lo
     return trained;
 }
 
-bool ss_count_parameters(const ss_profile *profile, uint32_t graph, uint32_t log, const ss_op_set *ran, ss_kind *kind) {
+bool ss_count_parameters(ss_profile *profile, uint32_t graph, uint32_t log, const ss_op_set *ran, ss_kind *kind) {
     const ss_range nodes = profile->graphs.items[graph].nodes;
     bool *trained = find_trained(profile, graph, log, &kind->parameters, &kind->parameters_inferred);
     if (!trained) return false;
+    SS_EACH(i, nodes) profile->nodes.items[i].is_parameter = trained[i - nodes.first];
     /* Only executor rows list the variables that ran. */
     bool any_ran = false;
     SS_EACH(i, nodes)

@@ -60,6 +60,7 @@ typedef struct {
     uint32_t frame;         /* The innermost frame of the stack that made it, or SS_NONE. */
     uint32_t control_frame; /* That of the latest `with tf.control_dependencies` before it, plus 1; or 0. */
     bool trainable;         /* Meaningful only if its graph `knows_trainable`. */
+    bool is_parameter;      /* It counts toward the parameters of the steps that its graph describes. */
     bool in_function;       /* From the function library, where names need not be unique. */
 } ss_node;
 

@@ -37,22 +37,26 @@ static void write_json_names(ss_text *out, const char *names) {
     ss_text_put(out, "]");
 }
 
+static void write_json_cell(ss_text *out, const ss_table *table, uint32_t row, size_t column) {
+    const ss_column_type type = table->schema->columns[column].type;
+    const ss_cell cell = ss_table_cell(table, row, column);
+    if (type == SS_TYPE_NAMES) {
+        write_json_names(out, cell.text);
+    } else if (!cell.known) {
+        ss_text_put(out, "null");
+    } else if (type == SS_TYPE_TEXT) {
+        write_json_string(out, cell.text);
+    } else {
+        write_plain(out, type, cell);
+    }
+}
+
 static void write_json_row(ss_text *out, const ss_table *table, uint32_t row) {
     for (size_t i = 0; i < table->schema->column_count; i++) {
-        const ss_column *column = &table->schema->columns[i];
-        const ss_cell cell = ss_table_cell(table, row, i);
         ss_text_put(out, i ? ", \"" : "{\"");
-        ss_text_put(out, column->name);
+        ss_text_put(out, table->schema->columns[i].name);
         ss_text_put(out, "\": ");
-        if (column->type == SS_TYPE_NAMES) {
-            write_json_names(out, cell.text);
-        } else if (!cell.known) {
-            ss_text_put(out, "null");
-        } else if (column->type == SS_TYPE_TEXT) {
-            write_json_string(out, cell.text);
-        } else {
-            write_plain(out, column->type, cell);
-        }
+        write_json_cell(out, table, row, i);
     }
     ss_text_put(out, "}");
 }
@@ -88,6 +92,62 @@ bool ss_render_json(FILE *file, const ss_result *result, const ss_table *only) {
     ss_text_put(&out, result->notes.count ? "\n  ]\n}\n" : "]\n}\n");
     ss_flush(file, &out);
     return ss_text_free(&out);
+}
+
+static void write_member(ss_text *out, const char *opening, const char *text) {
+    ss_text_put(out, opening);
+    write_json_string(out, text ? text : "");
+}
+
+static void describe_columns(ss_text *out, const ss_table *table) {
+    static const char *const types[] = {[SS_TYPE_TEXT] = "text",           [SS_TYPE_NAMES] = "names",
+                                        [SS_TYPE_FLAG] = "flag",           [SS_TYPE_ID] = "id",
+                                        [SS_TYPE_INSTANT] = "instant",     [SS_TYPE_COUNT] = "count",
+                                        [SS_TYPE_DURATION] = "duration",   [SS_TYPE_BYTES] = "bytes",
+                                        [SS_TYPE_FLOPS] = "flops",         [SS_TYPE_SHARE] = "share",
+                                        [SS_TYPE_SHARE_BAR] = "bar",       [SS_TYPE_REAL] = "real",
+                                        [SS_TYPE_FLOP_RATE] = "flop_rate", [SS_TYPE_BYTE_RATE] = "byte_rate"};
+    write_member(out, ",\"title\":", table->title);
+    for (size_t i = 0; i < table->schema->column_count; i++) {
+        const ss_column *column = &table->schema->columns[i];
+        write_member(out, i ? ",{\"name\":" : ",\"columns\":[{\"name\":", column->name);
+        write_member(out, ",\"type\":", types[column->type]);
+        write_member(out, ",\"heading\":", table->headings[i]);
+        write_member(out, ",\"meaning\":", column->meaning);
+        ss_text_put(out, table->visibility[i] == SS_HIDDEN ? ",\"hidden\":true}" : "}");
+    }
+    ss_text_put(out, "]");
+}
+
+static void write_columns(ss_text *out, const ss_table *table) {
+    ss_text_format(out, "\"%s\":{\"count\":%u,\"omitted\":%u,\"cells\":{", table->name, table->count, table->omitted);
+    for (size_t i = 0; i < table->schema->column_count; i++) {
+        ss_text_format(out, "%s\"%s\":[", i ? "," : "", table->schema->columns[i].name);
+        for (uint32_t row = 0; row < table->count; row++) {
+            if (row) ss_text_put(out, ",");
+            write_json_cell(out, table, row, i);
+        }
+        ss_text_put(out, "]");
+    }
+    ss_text_put(out, "}");
+}
+
+void ss_render_columns(ss_text *out, const ss_result *result, bool described) {
+    write_member(out, "{\"caption\":", result->caption);
+    write_member(out, ",\"headline\":", result->headline);
+    ss_text_put(out, ",\"notes\":[");
+    for (uint32_t i = 0; i < result->notes.count; i++) {
+        write_member(out, i ? ",{\"text\":" : "{\"text\":", result->notes.items[i].text);
+        ss_text_put(out, result->notes.items[i].is_warning ? ",\"warning\":true}" : "}");
+    }
+    ss_text_put(out, "],\"tables\":{");
+    for (size_t i = 0; i < result->table_count; i++) {
+        if (i) ss_text_put(out, ",");
+        write_columns(out, &result->tables[i]);
+        if (described) describe_columns(out, &result->tables[i]);
+        ss_text_put(out, "}");
+    }
+    ss_text_put(out, "}}");
 }
 
 /* A spreadsheet runs a cell that starts like a formula, even a quoted one, unless an apostrophe comes first. */

@@ -14,3 +14,6 @@ typedef struct {
 bool ss_render_text(FILE *file, const ss_result *result, const ss_table *only, ss_style style);
 bool ss_render_json(FILE *file, const ss_result *result, const ss_table *only);
 bool ss_render_csv(FILE *file, const ss_table *table);
+/* JSON on one line, with an array for each column, for the viewer. If `described`, it has their headings and types too.
+ */
+void ss_render_columns(ss_text *out, const ss_result *result, bool described);

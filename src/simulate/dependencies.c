@@ -187,7 +187,7 @@ bool ss_find_dependencies(ss_producers *producers, const ss_step *step, ss_depen
     }
     free(state.task_of);
     free(state.last_kernel);
-    free(state.execution_of);
+    graph->execution_of = state.execution_of;
     free(state.latest_on_track);
     free(state.source_on_device);
     ss_map_free(&state.copy_by_op);
@@ -197,4 +197,27 @@ bool ss_find_dependencies(ss_producers *producers, const ss_step *step, ss_depen
 void ss_dependencies_free(ss_dependencies *graph) {
     free(graph->tasks.items);
     free(graph->links.items);
+    free(graph->execution_of);
+}
+
+bool ss_find_consumers(const ss_dependencies *graph, ss_consumers *consumers) {
+    *consumers = (ss_consumers){SS_NEW_ARRAY(uint32_t, (size_t)graph->tasks.count + 2),
+                                SS_NEW_ARRAY(uint32_t, graph->links.count), SS_NEW_ARRAY(uint32_t, graph->links.count)};
+    uint32_t *first = consumers->first;
+    if (!first || !consumers->links || !consumers->task_of_link) return false;
+    for (uint32_t i = 0; i < graph->links.count; i++) first[graph->links.items[i].from + 2]++;
+    for (uint32_t i = 0; i < graph->tasks.count; i++) first[i + 2] += first[i + 1];
+    for (uint32_t task = 0; task < graph->tasks.count; task++) {
+        SS_EACH(i, ss_links_of(graph, task)) {
+            consumers->links[first[graph->links.items[i].from + 1]++] = i;
+            consumers->task_of_link[i] = task;
+        }
+    }
+    return true;
+}
+
+void ss_consumers_free(ss_consumers *consumers) {
+    free(consumers->first);
+    free(consumers->links);
+    free(consumers->task_of_link);
 }

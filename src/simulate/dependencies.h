@@ -35,12 +35,24 @@ typedef struct {
     const ss_step *step;
     SS_VECTOR(ss_task) tasks; /* In order of start, so a link is always from a lower number. */
     SS_VECTOR(ss_link_from) links;
-    bool knows_inputs; /* False if the file does not say what most ops read. */
+    uint32_t *execution_of; /* By task: its own, or the one that a kernel or a copy belongs to; or SS_NONE. */
+    bool knows_inputs;      /* False if the file does not say what most ops read. */
 } ss_dependencies;
 
 /* Free them even on failure. */
 bool ss_find_dependencies(ss_producers *producers, const ss_step *step, ss_dependencies *graph);
 void ss_dependencies_free(ss_dependencies *graph);
+
+/* The same links, by the task that they leave. */
+typedef struct {
+    uint32_t *first; /* By task: where its own begin in `links`. They end where the next task's begin. */
+    uint32_t *links;
+    uint32_t *task_of_link; /* The task that it leads to. */
+} ss_consumers;
+
+/* Free them even on failure. */
+bool ss_find_consumers(const ss_dependencies *graph, ss_consumers *consumers);
+void ss_consumers_free(ss_consumers *consumers);
 
 static inline ss_range ss_links_of(const ss_dependencies *graph, uint32_t task) {
     const uint32_t first = graph->tasks.items[task].first_link;

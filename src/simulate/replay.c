@@ -59,41 +59,21 @@ static bool find_times_alone(ss_replay *replay) {
     return ok;
 }
 
-static void find_consumers(ss_replay *replay) {
-    const ss_dependencies *graph = &replay->graph;
-    uint32_t *first = replay->first_consumer;
-    for (uint32_t i = 0; i < graph->links.count; i++) first[graph->links.items[i].from + 2]++;
-    for (uint32_t i = 0; i < graph->tasks.count; i++) first[i + 2] += first[i + 1];
-    for (uint32_t task = 0; task < graph->tasks.count; task++) {
-        SS_EACH(i, ss_links_of(graph, task)) {
-            replay->consumers[first[graph->links.items[i].from + 1]++] = i;
-            replay->task_of_link[i] = task;
-        }
-    }
-}
-
 bool ss_replay_open(ss_replay *replay, ss_producers *producers, const ss_step *step, ss_machine machine) {
     *replay = (ss_replay){.machine = machine};
     if (!ss_find_dependencies(producers, step, &replay->graph)) return false;
     const size_t tasks = replay->graph.tasks.count;
     replay->alone_ns = SS_NEW_ARRAY(int64_t, tasks);
     replay->is_wide = SS_NEW_ARRAY(bool, tasks);
-    replay->first_consumer = SS_NEW_ARRAY(uint32_t, tasks + 2);
-    replay->consumers = SS_NEW_ARRAY(uint32_t, replay->graph.links.count);
-    replay->task_of_link = SS_NEW_ARRAY(uint32_t, replay->graph.links.count);
-    if (!replay->alone_ns || !replay->is_wide || !replay->first_consumer || !replay->consumers || !replay->task_of_link)
-        return false;
-    find_consumers(replay);
-    return find_times_alone(replay);
+    return replay->alone_ns && replay->is_wide && ss_find_consumers(&replay->graph, &replay->consumers) &&
+           find_times_alone(replay);
 }
 
 void ss_replay_free(ss_replay *replay) {
     ss_dependencies_free(&replay->graph);
     free(replay->alone_ns);
     free(replay->is_wide);
-    free(replay->first_consumer);
-    free(replay->consumers);
-    free(replay->task_of_link);
+    ss_consumers_free(&replay->consumers);
 }
 
 typedef struct {
@@ -128,8 +108,13 @@ static pool *pool_of(const run *state, uint32_t task) {
     return &state->pools[graph->profile->ops.items[graph->tasks.items[task].op].device];
 }
 
+static void note_start(const run *state, uint32_t task) {
+    if (state->change->schedule) state->change->schedule[task].start_ns = ss_round(state->cores.now_ns);
+}
+
 static bool make_ready(run *state, uint32_t task) {
     const ss_task *ready = &state->replay->graph.tasks.items[task];
+    note_start(state, task);
     if (ready->role != SS_TASK_OP)
         return ss_heap_push(&state->waiting,
                             (ss_keyed){ss_round(state->cores.now_ns + duration_of(state, task)), task});
@@ -141,6 +126,7 @@ static bool start_ready(run *state, pool *threads) {
     while (threads->free_threads > 0 && threads->cheap.count + threads->costly.count > threads->next_costly) {
         const uint32_t task = threads->cheap.count ? threads->cheap.items[--threads->cheap.count]
                                                    : threads->costly.items[threads->next_costly++];
+        note_start(state, task);
         threads->free_threads--;
         state->cores.demand += width_of(state->replay, task);
         if (!ss_heap_push(&state->working, (ss_keyed){ss_round(state->cores.work_ns + duration_of(state, task)), task}))
@@ -156,8 +142,8 @@ static bool holds(const run *state, uint32_t link) {
     if (edge.sort == SS_LINK_USERS_CONTROL && state->change->drops_users_controls) return false;
     const uint32_t from = graph->tasks.items[edge.from].op;
     const bool *frees = state->change->frees;
-    return !frees ||
-           !(frees[graph->tasks.items[state->replay->task_of_link[link]].op] || (from != SS_NONE && frees[from]));
+    return !frees || !(frees[graph->tasks.items[state->replay->consumers.task_of_link[link]].op] ||
+                       (from != SS_NONE && frees[from]));
 }
 
 static bool finish_next(run *state) {
@@ -170,13 +156,14 @@ static bool finish_next(run *state) {
     const ss_keyed ended = ss_heap_pop(is_op ? &state->working : &state->waiting);
     const uint32_t task = (uint32_t)ended.value;
     advance_to(cores, is_op ? worked_at : fmax((double)ended.key, cores->now_ns));
+    if (state->change->schedule) state->change->schedule[task].end_ns = ss_round(cores->now_ns);
     if (is_op) {
         cores->demand -= width_of(state->replay, task);
         pool_of(state, task)->free_threads++;
     }
-    for (uint32_t i = state->replay->first_consumer[task]; i < state->replay->first_consumer[task + 1]; i++) {
-        const uint32_t link = state->replay->consumers[i];
-        const uint32_t consumer = state->replay->task_of_link[link];
+    for (uint32_t i = state->replay->consumers.first[task]; i < state->replay->consumers.first[task + 1]; i++) {
+        const uint32_t link = state->replay->consumers.links[i];
+        const uint32_t consumer = state->replay->consumers.task_of_link[link];
         if (holds(state, link) && --state->missing[consumer] == 0 && !make_ready(state, consumer)) return false;
     }
     return true;

@@ -9,6 +9,10 @@ typedef struct {
     double width;           /* The cores that a large op takes. */
 } ss_machine;
 
+typedef struct {
+    int64_t start_ns, end_ns;
+} ss_slot;
+
 /* A zeroed change leaves the step as it was traced, with no time between ops. */
 typedef struct {
     double dispatch_ns;
@@ -18,6 +22,7 @@ typedef struct {
     const double *savings; /* By op: the share of its time to take off. May be NULL. */
     const bool *frees;     /* By op: drop its control edges. May be NULL. */
     bool drops_users_controls;
+    ss_slot *schedule; /* By task: gets when it ran, unless NULL. */
 } ss_change;
 
 typedef struct {
@@ -25,8 +30,7 @@ typedef struct {
     ss_machine machine;
     int64_t *alone_ns; /* By task: what it would have taken with no others to share the cores with. */
     bool *is_wide;
-    uint32_t *first_consumer, *consumers; /* The second has links, each with its task in `task_of_link`. */
-    uint32_t *task_of_link;
+    ss_consumers consumers;
 } ss_replay;
 
 /* Free it even on failure. */

@@ -143,16 +143,6 @@ static bool tabulate_holdups(const ss_dependencies *graph, ss_table *table, ss_r
     return ok;
 }
 
-static uint32_t median_step(const ss_selection *selection, bool *ok) {
-    ss_keyed_vector spans = {0};
-    for (uint32_t i = 0; *ok && i < selection->step_count; i++)
-        *ok = SS_PUSH(spans, (ss_keyed){ss_selected_step(selection, i)->span_ns, selection->steps.items[i]});
-    *ok = *ok && ss_sort_keyed(spans.items, spans.count);
-    const uint32_t step = *ok && spans.count ? (uint32_t)spans.items[(spans.count - 1) / 2].value : SS_NONE;
-    free(spans.items);
-    return step;
-}
-
 static path_row summarise(const ss_dependencies *graph, const ss_critical_path *path, uint32_t step,
                           ss_result *result) {
     path_row row = {.step = step,
@@ -188,7 +178,7 @@ bool ss_view_path(const ss_selection *selection, const ss_query *query, ss_resul
     ss_dependencies graph = {0};
     ss_critical_path path = {0};
     bool ok = ss_producers_open(&producers, selection->profile);
-    const uint32_t step = median_step(selection, &ok);
+    const uint32_t step = ss_median_step(selection, &ok);
     if (step != SS_NONE) {
         ok = ss_find_dependencies(&producers, &selection->profile->steps.items[step], &graph) &&
              ss_find_critical_path(&graph, &path) && tabulate_path(&graph, &path, chain, result) &&

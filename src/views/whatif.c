@@ -1,4 +1,5 @@
-#include "analyze/forecast.h"
+#include "views/whatif.h"
+
 #include "base/pattern.h"
 #include "base/units.h"
 #include "views/pages.h"
@@ -26,15 +27,7 @@ static const ss_column columns[] = {
 };
 static const ss_schema schema = {SS_SCHEMA("summary", summary_row, columns), .single = true};
 
-typedef struct {
-    const ss_profile *profile;
-    bool *ran, *frees; /* These three are by op. */
-    double *savings;
-    ss_scenario scenario;
-} edits;
-
-static bool apply(edits *state, const ss_edit *edit, ss_error *err) {
-    const ss_profile *profile = state->profile;
+static bool apply(ss_whatif *state, const ss_profile *profile, const ss_edit *edit, ss_error *err) {
     ss_text source = {0};
     ss_text_add(&source, edit->pattern);
     ss_pattern *pattern = ss_pattern_new(ss_text_string(&source), err);
@@ -125,33 +118,40 @@ static bool summarise(const ss_forecast *forecast, const ss_prediction *predicti
     return ss_table_add(table, &row);
 }
 
-bool ss_view_whatif(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+bool ss_whatif_open(ss_whatif *state, const ss_selection *selection, const ss_query *query, ss_error *err) {
     const ss_profile *profile = selection->profile;
     const uint32_t count = profile->ops.count;
-    edits state = {profile,
-                   SS_NEW_ARRAY(bool, count),
-                   SS_NEW_ARRAY(bool, count),
-                   SS_NEW_ARRAY(double, count),
-                   {.prefetches = query->prefetch}};
-    state.scenario.step = (ss_change){.threads = query->threads, .frees = state.frees};
-    bool ok = state.ran && state.frees && state.savings;
+    *state = (ss_whatif){.ran = SS_NEW_ARRAY(bool, count),
+                         .frees = SS_NEW_ARRAY(bool, count),
+                         .savings = SS_NEW_ARRAY(double, count),
+                         .scenario.prefetches = query->prefetch};
+    state->scenario.step = (ss_change){.threads = query->threads, .frees = state->frees};
+    bool ok = state->ran && state->frees && state->savings;
     for (uint32_t s = 0; ok && s < selection->step_count; s++) {
-        SS_EACH(i, ss_selected_step(selection, s)->executions) state.ran[profile->executions.items[i].op] = true;
+        SS_EACH(i, ss_selected_step(selection, s)->executions) state->ran[profile->executions.items[i].op] = true;
         SS_EACH(i, ss_selected_step(selection, s)->activities) {
-            if (profile->activities.items[i].op != SS_NONE) state.ran[profile->activities.items[i].op] = true;
+            if (profile->activities.items[i].op != SS_NONE) state->ran[profile->activities.items[i].op] = true;
         }
     }
     for (uint32_t i = 0; ok && selection->step_count && i < query->edit_count; i++)
-        ok = apply(&state, &query->edits[i], err);
-    ss_usage usage = {0};
-    ss_forecast forecast = {0};
+        ok = apply(state, profile, &query->edits[i], err);
+    return ok && ss_measure_usage(selection, &state->usage) && ss_forecast_open(&state->forecast, &state->usage);
+}
+
+void ss_whatif_free(ss_whatif *state) {
+    ss_forecast_free(&state->forecast);
+    ss_usage_free(&state->usage);
+    free(state->ran);
+    free(state->frees);
+    free(state->savings);
+}
+
+bool ss_view_whatif(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
+    ss_whatif state;
     ss_prediction prediction;
-    ok = ok && ss_measure_usage(selection, &usage) && ss_forecast_open(&forecast, &usage) &&
-         ss_predict(&forecast, state.scenario, &prediction) && summarise(&forecast, &prediction, query, result);
-    ss_forecast_free(&forecast);
-    ss_usage_free(&usage);
-    free(state.ran);
-    free(state.frees);
-    free(state.savings);
+    const bool ok = ss_whatif_open(&state, selection, query, err) &&
+                    ss_predict(&state.forecast, state.scenario, &prediction) &&
+                    summarise(&state.forecast, &prediction, query, result);
+    ss_whatif_free(&state);
     return ok;
 }

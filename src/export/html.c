@@ -1,0 +1,51 @@
+#include "export/html.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "explore/explorer.h"
+
+/* The answers go here, as base64 of zlib's format, so no name from a trace is ever part of the markup. */
+static const char *const placeholder = "<!--answers-->";
+
+static void write_base64(ss_text *out, const unsigned char *bytes, size_t size) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t i = 0; i < size; i += 3) {
+        const size_t left = size - i;
+        const uint32_t bits =
+            (uint32_t)bytes[i] << 16 | (left > 1 ? (uint32_t)bytes[i + 1] << 8 : 0) | (left > 2 ? bytes[i + 2] : 0);
+        char group[] = "====";
+        for (size_t k = 0; k < 4 && k <= left; k++) group[k] = digits[bits >> (18 - 6 * k) & 63];
+        ss_text_add(out, (ss_bytes){group, 4});
+    }
+}
+
+static bool write_packed(ss_text *out, ss_bytes answers) {
+    uLongf size = compressBound(answers.size);
+    unsigned char *packed = malloc(size);
+    const bool ok =
+        packed && compress2(packed, &size, (const Bytef *)answers.data, answers.size, Z_DEFAULT_COMPRESSION) == Z_OK;
+    if (ok) write_base64(out, packed, size);
+    free(packed);
+    return ok;
+}
+
+bool ss_export_html(const ss_selection *selection, const ss_export_options *options, ss_output *output,
+                    ss_export_totals *totals, ss_result *result, ss_error *err) {
+    if (!options->viewer) return ss_fail(err, SS_BAD_USAGE, "only the stepscope program has the viewer");
+    const ss_bytes page = ss_embedded_contents(options->viewer, "exported.html");
+    const size_t place = ss_find(page, placeholder);
+    ss_explorer *explorer = ss_explorer_new(selection->profile, options->baseline, options->filter);
+    ss_text answers = {0};
+    ss_text out = {0};
+    ss_text_add(&out, ss_head(page, place));
+    bool ok = explorer && ss_take_snapshot(explorer, &answers, &totals->events, result, err) &&
+              write_packed(&out, ss_text_bytes(&answers));
+    ss_text_add(&out, ss_after(page, place + strlen(placeholder)));
+    totals->size_bytes = (int64_t)out.size;
+    ok = ok && ss_output_write(output, &out);
+    ss_explorer_free(explorer);
+    ss_text_free(&answers);
+    ss_text_free(&out);
+    return ok;
+}

@@ -1,0 +1,178 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+
+import { type Answer, rowsOf } from "../data/answer";
+import { embeddedQuestions, isExported } from "../data/embedded";
+import { useAnswer } from "../data/source";
+import { Loaded, Notes, Prose } from "../parts/status";
+import { extentOf, spanIn, Tracks, widened } from "../timeline/tracks";
+import { adjust, go, type Settings } from "../url";
+import type { PageProps } from "./page";
+
+/** The options of `stepscope whatif`, which are also this page's settings. */
+const OPTIONS = ["speed-up", "threads", "prefetch", "drop-control-deps"];
+const SUGGESTED_TYPES = 3;
+
+const changeIn = (settings: Settings): Settings =>
+  Object.fromEntries(OPTIONS.map((option) => [option, settings[option]]));
+const tryOut = (change: Settings): void => go({ ...changeIn(change), from: null, to: null });
+const quoted = (type: string): string => type.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&");
+
+function splitSpeedUp(speedUp = ""): [string, string] {
+  const at = speedUp.lastIndexOf("=");
+  return at < 0 ? [speedUp, "2"] : [speedUp.slice(0, at), speedUp.slice(at + 1)];
+}
+
+function describe({ threads, prefetch, "speed-up": speedUp }: Settings): string {
+  const [pattern, factor] = splitSpeedUp(speedUp);
+  return speedUp
+    ? `${pattern} ${factor}× as fast`
+    : threads
+      ? `${threads} thread${threads === "1" ? "" : "s"}`
+      : prefetch
+        ? "Prefetch the input"
+        : "No change";
+}
+
+function Form({ change, types, threads }: { change: Settings; types: string[]; threads?: number | null }): JSX.Element {
+  const [pattern, factor] = splitSpeedUp(change["speed-up"]);
+  const apply = (event: JSX.TargetedEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    if (!event.currentTarget.reportValidity()) return;
+    const fields = Object.fromEntries(new FormData(event.currentTarget)) as Settings;
+    tryOut({ ...fields, "speed-up": fields.pattern && `${fields.pattern}=${fields.factor}` });
+  };
+  const form = useRef<HTMLFormElement>(null);
+  useEffect(() => form.current!.reset(), [JSON.stringify(change)]);
+  return (
+    <form class="toolbar" ref={form} onSubmit={apply} onChange={apply}>
+      <label>
+        Make{" "}
+        <input
+          name="pattern"
+          aria-label="Ops to speed up"
+          list="types"
+          defaultValue={pattern}
+          placeholder="a type or name pattern"
+          spellcheck={false}
+        />
+      </label>
+      <datalist id="types">
+        {types.map((type) => (
+          <option key={type} value={quoted(type)} />
+        ))}
+      </datalist>
+      <label>
+        <input name="factor" aria-label="Factor" type="number" min={0.001} step="any" required defaultValue={factor} />{" "}
+        times as fast
+      </label>
+      <label>
+        Inter-op threads{" "}
+        <input
+          name="threads"
+          type="number"
+          min={1}
+          defaultValue={change.threads ?? ""}
+          placeholder={`${threads ?? ""}`}
+        />
+      </label>
+      <label>
+        <input name="prefetch" type="checkbox" value="1" defaultChecked={!!change.prefetch} /> Prefetch
+      </label>
+      <label>
+        Drop control edges of{" "}
+        <input
+          name="drop-control-deps"
+          defaultValue={change["drop-control-deps"] ?? ""}
+          placeholder="a pattern"
+          size={10}
+          spellcheck={false}
+        />
+      </label>
+      <button>Predict</button>
+    </form>
+  );
+}
+
+function Prediction({
+  tracks,
+  parameters,
+  settings,
+}: {
+  tracks: Answer;
+  parameters: Settings;
+  settings: Settings;
+}): JSX.Element {
+  const whole = widened(extentOf(tracks), 0.01);
+  return (
+    <Tracks
+      answer={tracks}
+      parameters={parameters}
+      view={spanIn(settings.from, settings.to) ?? whole}
+      home={whole}
+      onView={(view) => adjust({ ...view })}
+    />
+  );
+}
+
+export function WhatIf({ settings }: PageProps): JSX.Element {
+  const { kind } = settings;
+  const change = changeIn(settings);
+  const parameters = { ...change, kind, predicted: "1" };
+  const whatif = useAnswer("whatif", { ...change, kind });
+  const [summary] = whatif.answer
+    ? rowsOf<{ predicted_ns: number | null; threads: number | null }>(whatif.answer, "summary")
+    : [];
+  const predicts = !whatif.stale && typeof summary?.predicted_ns === "number";
+  const tracks = useAnswer("tracks", predicts && parameters);
+  const ops = useAnswer("ops", { kind, by: "type" }).answer;
+  const types = ops ? rowsOf<{ name: string }>(ops, "ops").map((row) => row.name) : [];
+  const [kept, setKept] = useState<Settings[]>([]);
+  useEffect(() => void embeddedQuestions("whatif").then(setKept), []);
+  const suggestions = isExported
+    ? kept
+    : [
+        {},
+        ...types.slice(0, SUGGESTED_TYPES).map((type) => ({ "speed-up": `${quoted(type)}=2` })),
+        { threads: "1" },
+        { threads: "8" },
+        { prefetch: "1" },
+      ];
+  const isChosen = (suggestion: Settings) => JSON.stringify(changeIn(suggestion)) === JSON.stringify(change);
+  return (
+    <>
+      {!isExported && <Form change={change} types={types} threads={summary?.threads} />}
+      <div class="toolbar">
+        <div class="switch" role="group" aria-label="Try">
+          <span>Try</span>
+          {suggestions.map((suggestion, i) => (
+            <button key={i} aria-pressed={isChosen(suggestion)} onClick={() => tryOut(suggestion)}>
+              {describe(suggestion)}
+            </button>
+          ))}
+        </div>
+      </div>
+      <Loaded from={whatif} waiting="Replaying…">
+        {(answer) => (
+          <div class="verdict">
+            <h1 role="status">
+              <Prose text={answer.headline!.replace(/ `stepscope whatif --help`.*/, " Choose a change above.")} />
+            </h1>
+            {predicts && (
+              <p class="muted">
+                The prediction is an estimate for a whole iteration, from {answer.caption?.toLowerCase()}. Below is one
+                typical step, at the pace at which it was traced.
+              </p>
+            )}
+            <Notes answers={[answer]} />
+          </div>
+        )}
+      </Loaded>
+      {predicts && (
+        <Loaded from={tracks.stale ? { ...tracks, answer: undefined } : tracks} waiting="Replaying…">
+          {(answer) => <Prediction tracks={answer} parameters={parameters} settings={settings} />}
+        </Loaded>
+      )}
+    </>
+  );
+}
