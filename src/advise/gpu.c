@@ -98,6 +98,13 @@ static const char *describe_gaps(const ss_inquiry *state, const ss_device_use *g
                             ss_share_phrase((double)ss_per_step(selection, gpu->concurrency.busy_ns) / apart_ns).text);
 }
 
+/* Next to nothing means that the host's side of most ops was not traced. */
+static const char *describe_launches(const ss_inquiry *state, const ss_device_use *gpu) {
+    if (gpu->launch_ns < gpu->concurrency.busy_ns / 100) return "";
+    return ss_result_format(state->result, " Launching its ops takes the host %s.",
+                            ss_step_phrase(state, gpu->launch_ns).text);
+}
+
 bool ss_rule_gpu_idle(ss_inquiry *state) {
     const ss_device_use *gpu = busiest_gpu(state);
     const double busy = gpu ? share_of_iteration(state, gpu->concurrency.busy_ns) : NAN;
@@ -106,16 +113,14 @@ bool ss_rule_gpu_idle(ss_inquiry *state) {
         return true;
     return ss_report(
         state,
-        (ss_finding){
-            SS_FINDING("gpu-idle"),
-            .evidence = ss_result_format(
-                state->result,
-                "The GPU runs kernels for %s a step, only %s of the time. Launching its ops takes the host %s.%s",
-                ss_step_phrase(state, gpu->concurrency.busy_ns).text, ss_share_phrase(busy).text,
-                ss_step_phrase(state, gpu->launch_ns).text, describe_gaps(state, gpu)),
-            .fix = "Give each launch more work: use a larger batch, or fuse ops with "
-                   "config.graph_options.optimizer_options.global_jit_level = tf.OptimizerOptions.ON_1. The "
-                   "gain is for halving the idle time.",
-            .caution = "A larger batch changes how the model trains.",
-            .frame = state->profile->kinds.items[state->usage->kind].frame, .speedup = 2 / (1 + busy)});
+        (ss_finding){SS_FINDING("gpu-idle"),
+                     .evidence = ss_result_format(
+                         state->result, "The GPU runs kernels for %s a step, only %s of the time.%s%s",
+                         ss_step_phrase(state, gpu->concurrency.busy_ns).text, ss_share_phrase(busy).text,
+                         describe_launches(state, gpu), describe_gaps(state, gpu)),
+                     .fix = "Give each launch more work: use a larger batch, or fuse ops with "
+                            "config.graph_options.optimizer_options.global_jit_level = tf.OptimizerOptions.ON_1. The "
+                            "gain is for halving the idle time.",
+                     .caution = "A larger batch changes how the model trains.",
+                     .frame = state->profile->kinds.items[state->usage->kind].frame, .speedup = 2 / (1 + busy)});
 }

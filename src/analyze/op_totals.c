@@ -19,6 +19,7 @@ void ss_amounts_add(ss_amounts *sum, const ss_amounts *more) {
     sum->counted_ns = ss_add(sum->counted_ns, more->counted_ns);
     sum->arithmetic_ns = ss_add(sum->arithmetic_ns, more->arithmetic_ns);
     sum->any_counted |= more->any_counted;
+    sum->any_uncounted |= more->any_uncounted;
     sum->lacks_kernels |= more->lacks_kernels;
 }
 
@@ -54,6 +55,7 @@ static void add_execution(summation *state, const ss_step *step, uint32_t index)
         .counted_ns = flops != SS_UNKNOWN ? total_ns : 0,
         .arithmetic_ns = flops > 0 ? total_ns : 0,
         .any_counted = flops != SS_UNKNOWN,
+        .any_uncounted = flops == SS_UNKNOWN,
         .lacks_kernels = lacks_kernels,
     };
     ss_op_total *total = &state->totals[execution->op];

@@ -12,8 +12,13 @@ typedef struct {
     int64_t flops;
     int64_t counted_ns;    /* The time of executions whose FLOPs are known, */
     int64_t arithmetic_ns; /* and of those where they are not 0. */
-    bool any_counted, lacks_kernels;
+    bool any_counted, any_uncounted, lacks_kernels;
 } ss_amounts;
+
+/* Unknown too if some executions could not be counted and the others do no arithmetic. */
+static inline int64_t ss_known_flops(const ss_amounts *amounts) {
+    return amounts->flops > 0 || (amounts->any_counted && !amounts->any_uncounted) ? amounts->flops : SS_UNKNOWN;
+}
 
 typedef struct {
     ss_amounts amounts;

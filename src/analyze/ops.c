@@ -122,7 +122,7 @@ static ss_ops_row make_row(const analysis *state, uint32_t group, int64_t all_ns
         .per_step_ns = ss_per_step(state->selection, amounts->total_ns),
         .parameters = SS_UNKNOWN,
         .share = all_ns ? ss_share_of(amounts->total_ns, all_ns) : 0,
-        .flops = amounts->any_counted ? amounts->flops : SS_UNKNOWN,
+        .flops = ss_known_flops(amounts),
         .flops_per_second = has_rate ? ss_share_of(amounts->flops, amounts->arithmetic_ns) * 1e9 : NAN,
         .flops_coverage = ss_share_of(amounts->counted_ns, amounts->total_ns),
     };

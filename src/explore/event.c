@@ -108,11 +108,7 @@ static void measure_execution(const ss_study *study, const ss_profile *profile, 
         int64_t *sum = record->role == SS_MEMORY_TEMPORARY ? &row->temporary_bytes : &row->output_bytes;
         if (record->op == execution->op && record->size_bytes > 0) *sum = ss_add(*sum, record->size_bytes);
     }
-    SS_EACH(i, study->step->allocations) {
-        const ss_allocation *record = &profile->allocations.items[i];
-        if (record->op == execution->op && record->role == SS_MEMORY_PERSISTENT)
-            row->persistent_bytes = ss_max(row->persistent_bytes, record->size_bytes);
-    }
+    row->persistent_bytes = study->persistent_bytes[execution->op];
 }
 
 /* `*left` is how many more of its sort may be listed. */

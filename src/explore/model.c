@@ -104,7 +104,7 @@ static bool list_ops(lister *state, const ss_selection *selection) {
         if (!row) continue;
         row->executions += amounts->executions;
         row->total_ns = ss_add(row->total_ns, amounts->total_ns);
-        add_flops(row, amounts->any_counted ? amounts->flops : SS_UNKNOWN);
+        add_flops(row, ss_known_flops(amounts));
     }
     free(totals);
     return ok;

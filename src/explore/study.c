@@ -8,6 +8,7 @@ static void forget_step(ss_study *study) {
     ss_consumers_free(&study->consumers);
     free(study->task_of_execution);
     free(study->task_of_activity);
+    free(study->persistent_bytes);
     *study = (ss_study){.producers = study->producers, .allocations = study->allocations};
 }
 
@@ -16,7 +17,8 @@ bool ss_study_step(ss_study *study, const ss_profile *profile, const ss_step *st
     forget_step(study);
     study->task_of_execution = ss_new_indices(step->executions.count);
     study->task_of_activity = ss_new_indices(step->activities.count);
-    if (!study->task_of_execution || !study->task_of_activity ||
+    study->persistent_bytes = SS_NEW_ARRAY(int64_t, profile->ops.count);
+    if (!study->task_of_execution || !study->task_of_activity || !study->persistent_bytes ||
         (!study->producers.profile && !ss_producers_open(&study->producers, profile)) ||
         !ss_find_dependencies(&study->producers, step, &study->graph) ||
         !ss_find_critical_path(&study->graph, &study->path) || !ss_find_consumers(&study->graph, &study->consumers) ||
@@ -28,6 +30,11 @@ bool ss_study_step(ss_study *study, const ss_profile *profile, const ss_step *st
         const uint32_t activity = study->graph.tasks.items[i].activity;
         if (activity == SS_NONE) study->task_of_execution[study->graph.execution_of[i] - step->executions.first] = i;
         if (activity != SS_NONE) study->task_of_activity[activity - step->activities.first] = i;
+    }
+    SS_EACH(i, step->allocations) {
+        const ss_allocation *record = &profile->allocations.items[i];
+        if (record->role == SS_MEMORY_PERSISTENT && record->op != SS_NONE)
+            study->persistent_bytes[record->op] = ss_max(study->persistent_bytes[record->op], record->size_bytes);
     }
     study->step = step;
     return true;

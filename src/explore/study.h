@@ -11,6 +11,7 @@ typedef struct {
     ss_consumers consumers;
     uint32_t *task_of_execution, *task_of_activity; /* By place within the step. */
     ss_keyed_vector allocations;
+    int64_t *persistent_bytes; /* By op. */
 } ss_study;
 
 /* Makes it that of `step`, unless it already is. */

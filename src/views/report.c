@@ -248,8 +248,9 @@ static bool summarise(const report *state, ss_table *table) {
                     : ss_text_at(profile, profile->kinds.items[state->selection->kind].name),
         .headline = state->result->headline,
         .steps = state->selection->step_count,
-        .flops =
-            state->selection->step_count && all.any_counted ? ss_per_step(state->selection, all.flops) : SS_UNKNOWN,
+        .flops = state->selection->step_count && ss_known_flops(&all) != SS_UNKNOWN
+                     ? ss_per_step(state->selection, all.flops)
+                     : SS_UNKNOWN,
         .calls = kind && kind->call_count ? kind->call_count : SS_UNKNOWN,
         .span_ns = state->usage.timing.span.median,
         .period_ns = state->usage.timing.period.median,

@@ -26,7 +26,7 @@ static bool summarise_ops(const ss_selection *selection, const ss_op_total *tota
     const ops_summary row = {.steps = selection->step_count,
                              .executions = all.executions,
                              .total_ns = all.total_ns,
-                             .flops = all.any_counted ? all.flops : SS_UNKNOWN,
+                             .flops = ss_known_flops(&all),
                              .flops_coverage = ss_share_of(all.counted_ns, all.total_ns)};
     if (row.steps) {
         result->caption =

@@ -75,5 +75,10 @@ export function cell(type: ColumnType, value: Cell): string {
 /** "train.py:42" for a line with a long path. */
 export const shortLine = (line: string): string => line.slice(line.lastIndexOf("/") + 1);
 export const shortDevice = (device: string): string =>
-  device.replace(/^\/job:localhost\/replica:0\/task:0|\/replica:0|device:/g, "").replace(/^\//, "");
+  device
+    .replace(/^\/job:localhost\/replica:0\/task:0|\/replica:0|device:/g, "")
+    .replace(/^\/job:([^/]+)\/task:(\d+)\//, "$1 $2, ")
+    .replace(/^\//, "");
 export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+export const cut = (text: string, letters: number): string =>
+  text.length > letters ? `${text.slice(0, letters - 1)}…` : text;

@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
+import { cut } from "../format";
 import { captionOf, locate, type Placed, type Point, TITLE_PX } from "./layout";
 import type { Branch } from "./tree";
 
@@ -13,7 +14,7 @@ interface Props {
   onPress: (branch: Branch) => void;
 }
 
-const LEGIBLE_SCALE = 0.55;
+const LEGIBLE_SCALE = 0.65;
 
 function pathThrough(points: Point[]): string {
   const turns = points
@@ -50,7 +51,7 @@ function Box(props: Props & { placed: Placed }): JSX.Element {
           </text>
           {!isOpen && (
             <text x={12} y={31}>
-              {props.describe(branch).slice(0, Math.floor((width - 18) / 5.6))}
+              {cut(props.describe(branch), Math.floor((width - 20) / 5.8))}
             </text>
           )}
         </g>
@@ -94,7 +95,7 @@ export function Diagram(props: Props): JSX.Element {
     let branch = props.selected ?? props.root.branch;
     const fits = (box: Placed) => Math.min(clientWidth / box.width, clientHeight / box.height) >= LEGIBLE_SCALE;
     while (branch.parent && fits(locate(props.root, branch.parent))) branch = branch.parent;
-    fit(locate(props.root, branch), props.selected ? 0.3 : 0);
+    fit(locate(props.root, branch), LEGIBLE_SCALE);
   }, [props.root]);
 
   const wheel = (event: WheelEvent) => {

@@ -29,11 +29,15 @@ export interface Placed extends Point {
 }
 
 export const TITLE_PX = 24;
-export const LETTER_PX = 6.8;
 const MOST_LETTERS = 30;
 const PADDING_PX = 14;
 const GAP_PX = 12;
 const MOST_BUNDLES = 120;
+/** Width over height, of the room that a layout should fill. */
+const ROOM_SHAPE = 1.6;
+
+const ruler = document.createElement("canvas").getContext("2d")!;
+ruler.font = "600 12px system-ui, sans-serif";
 
 export type Bundles = Map<Branch, Map<string, Bundle>>;
 
@@ -61,16 +65,31 @@ export function captionOf({ name }: Branch): string {
   return name.length > MOST_LETTERS ? `${name.slice(0, MOST_LETTERS / 2)}…${name.slice(1 - MOST_LETTERS / 2)}` : name;
 }
 
-function connect(placed: Placed, bundles: Bundle[]): Point {
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: GAP_PX, ranksep: 34, edgesep: 5 });
+type Graph = InstanceType<typeof dagre.graphlib.Graph>;
+
+const sizeOf = (graph: Graph) => graph.graph() as { width: number; height: number };
+const roomFor = (graph: Graph): number => Math.max(sizeOf(graph).width, sizeOf(graph).height * ROOM_SHAPE);
+
+function arrange(placed: Placed, bundles: Bundle[], rankdir: "LR" | "TB"): Graph {
+  const ranksep = rankdir === "LR" ? 34 : 22;
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir, nodesep: GAP_PX, ranksep, edgesep: 5 });
   const id = (branch: Branch) => String(placed.branch.children.indexOf(branch));
   for (const { from, to, isControl } of bundles) {
     for (const end of [id(from), id(to)])
       graph.setNode(end, { width: placed.children[+end].width, height: placed.children[+end].height });
     graph.setEdge(id(from), id(to), { weight: isControl ? 1 : 3 });
   }
-  if (bundles.length === 0) return { x: 0, y: 0 };
   dagre.layout(graph);
+  return graph;
+}
+
+/** From left to right, unless that gives a strip and from top to bottom fits the room better. */
+function connect(placed: Placed, bundles: Bundle[]): Point {
+  if (bundles.length === 0) return { x: 0, y: 0 };
+  const across = arrange(placed, bundles, "LR");
+  const down = sizeOf(across).width > 2 * ROOM_SHAPE * sizeOf(across).height ? arrange(placed, bundles, "TB") : across;
+  const graph = roomFor(down) < roomFor(across) ? down : across;
+  const id = (branch: Branch) => String(placed.branch.children.indexOf(branch));
   const inside = ({ x, y }: Point) => ({ x: x + PADDING_PX, y: y + TITLE_PX + GAP_PX });
   for (const name of graph.nodes()) {
     const { x, y } = graph.node(name) as Point;
@@ -81,7 +100,7 @@ function connect(placed: Placed, bundles: Bundle[]): Point {
     ...bundle,
     points: (graph.edge(id(bundle.from), id(bundle.to)) as { points: Point[] }).points.map(inside),
   }));
-  const { width, height } = graph.graph() as { width: number; height: number };
+  const { width, height } = sizeOf(graph);
   return { x: width, y: height + GAP_PX };
 }
 
@@ -104,7 +123,7 @@ function shelve(loose: Placed[], used: Point): Point {
 }
 
 export function place(branch: Branch, open: Set<string>, bundles: Bundles): Placed {
-  const width = Math.max(captionOf(branch).length * LETTER_PX + 34, 124);
+  const width = Math.max(ruler.measureText(`▸ ${captionOf(branch)}`).width + 26, 136);
   const placed: Placed = { branch, x: 0, y: 0, width, height: 40, children: [], lines: [], undrawn: 0 };
   if (branch.children.length === 0 || (branch.parent && !open.has(branch.key))) return placed;
   placed.children = branch.children.map((child) => place(child, open, bundles));

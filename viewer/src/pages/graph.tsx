@@ -135,7 +135,7 @@ function Explorer({ settings, answer }: { settings: Settings; answer: Answer }):
     const lead =
       which >= 0
         ? branch.amounts[which] > 0 && METRICS[which].write(branch.amounts[which])
-        : device !== null && (isMixed ? "mixed" : model.devices[device].replace(/.*device:|.*\//, ""));
+        : device !== null && (isMixed ? "mixed" : format.shortDevice(model.devices[device]));
     return [lead, branch.node?.type ?? format.plural(branch.leaves, "node")].filter(Boolean).join(" · ");
   };
   const press = ({ key, node }: Branch) => {

@@ -67,7 +67,9 @@ function Moment({
                 </span>
                 <a href={linkTo("timeline", nearby(moment.time_ns))}>Show on the timeline</a>
                 {isPeak ? (
-                  <span class="muted">Click the curve for another moment.</span>
+                  <span class="muted">
+                    Click the curve for another moment. Drag to zoom, and double-click to undo that.
+                  </span>
                 ) : (
                   <button class="link" onClick={() => go({ at: null })}>
                     Back to the peak

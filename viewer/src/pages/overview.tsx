@@ -38,7 +38,7 @@ function Breakdown({ report }: { report: Answer }): JSX.Element {
       <div class="parts" aria-hidden="true">
         {parts.map(({ part, share }) => (
           <span key={part} title={part} style={{ flexGrow: share!, background: PARTS[part]?.colour ?? GREY }}>
-            {share! > 0.09 && part}
+            {share! > 0.02 * part.length && part}
           </span>
         ))}
       </div>
@@ -66,8 +66,10 @@ export interface TrendPoint {
 function Trend({ answer }: { answer: Answer }): JSX.Element {
   const points = columnsOf<TrendPoint>(answer, "trend");
   if (points.time_ns.length === 0) return <Empty>No step was timed.</Empty>;
+  if (points.time_ns.length === 1)
+    return <Empty>This input has one step. `stepscope record -- python train.py` times them all.</Empty>;
   const open = (index: number) => {
-    const widthNs = 3 * points.calls[index] * (points.period_ns[index] ?? points.slowest_ns);
+    const widthNs = 3 * points.calls[index] * (points.period_ns[index] ?? points.slowest_ns[index]);
     const [from, step] = [points.time_ns[index] - widthNs / 3, points.step[index]];
     location.hash = linkTo(
       "timeline",
@@ -92,7 +94,7 @@ function Trend({ answer }: { answer: Answer }): JSX.Element {
       />
       <p class="muted">
         {perPoint > 1 && `Each point is the mean of ${format.count(perPoint)}. `}Click a point to see it on the
-        timeline.
+        timeline. Drag to zoom, and double-click to undo that.
       </p>
     </>
   );

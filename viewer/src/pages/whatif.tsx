@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { type Answer, rowsOf } from "../data/answer";
 import { embeddedQuestions, isExported } from "../data/embedded";
 import { useAnswer } from "../data/source";
+import { plural } from "../format";
 import { Loaded, Notes, Prose } from "../parts/status";
 import { extentOf, spanIn, Tracks, widened } from "../timeline/tracks";
 import { adjust, go, type Settings } from "../url";
@@ -28,7 +29,7 @@ function describe({ threads, prefetch, "speed-up": speedUp }: Settings): string 
   return speedUp
     ? `${pattern} ${factor}× as fast`
     : threads
-      ? `${threads} thread${threads === "1" ? "" : "s"}`
+      ? plural(Number(threads), "thread")
       : prefetch
         ? "Prefetch the input"
         : "No change";
@@ -158,13 +159,18 @@ export function WhatIf({ settings }: PageProps): JSX.Element {
             <h1 role="status">
               <Prose text={answer.headline!.replace(/ `stepscope whatif --help`.*/, " Choose a change above.")} />
             </h1>
-            {predicts && (
-              <p class="muted">
-                The prediction is an estimate for a whole iteration, from {answer.caption?.toLowerCase()}. Below is one
-                typical step, at the pace at which it was traced.
-              </p>
+            {predicts ? (
+              <details class="muted">
+                <summary>
+                  The prediction is an estimate for a whole iteration. Below is one typical step, at the pace at which
+                  it was traced.{answer.notes.length > 0 && ` ${plural(answer.notes.length, "note")}.`}
+                </summary>
+                <p>{answer.caption}</p>
+                <Notes answers={[answer]} />
+              </details>
+            ) : (
+              <Notes answers={[answer]} />
             )}
-            <Notes answers={[answer]} />
           </div>
         )}
       </Loaded>

@@ -90,7 +90,7 @@ export function Chart(props: Props): JSX.Element {
           { label: "At", value: (_, ns) => (ns === null ? "–" : format.duration(ns)) },
           ...series.map((one) => styleOf(one, write, timesNs.length)),
         ],
-        cursor: { y: false, drag: { x: false, y: false } },
+        cursor: { y: false, drag: { x: true, y: false, dist: 6 } },
         hooks: { draw: [(drawn) => drawPick(drawn, latest.current.picked)] },
       },
       [timesNs, ...series.map((one) => one.values)],

@@ -20,6 +20,7 @@ interface Props {
   links?: Record<string, ((text: string, row: Row) => string | undefined) | undefined>;
 }
 
+const UNCUT_LETTERS = 20;
 const isText = (column: Column): boolean => ["text", "names", "flag"].includes(column.type);
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -49,7 +50,10 @@ function Content({ column, row, links }: { column: Column; row: Row; links: Prop
     );
   }
   return (
-    <td class={isText(column) ? `text ${column.name}` : "number"} title={isText(column) ? full : undefined}>
+    <td
+      class={isText(column) ? `text ${column.name}${text.length > UNCUT_LETTERS ? " long" : ""}` : "number"}
+      title={isText(column) ? full : undefined}
+    >
       <span>{link ? <a href={link}>{text}</a> : <span>{text}</span>}</span>
     </td>
   );

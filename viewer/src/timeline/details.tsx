@@ -62,9 +62,11 @@ function factsOf(event: Described): [string, string | null | false | 0][] {
 function Links({
   title,
   links,
+  owner,
   follow,
 }: {
   title: string;
+  owner: string;
   links: Link[];
   follow: (id: number) => void;
 }): JSX.Element | null {
@@ -76,7 +78,7 @@ function Links({
         {links.map((link) => (
           <li key={link.id} title={[link.name, link.kernel].filter(Boolean).join("\n")}>
             <button class="link" onClick={() => follow(link.id)}>
-              {(link.relation === "kernel" && link.kernel) || link.name}
+              {(link.name === owner && link.kernel) || link.name}
             </button>
             <span class="muted">
               {[
@@ -118,9 +120,19 @@ export function EventDetails({ answer, follow }: { answer: Answer; follow: (id: 
         )}
       </dl>
       <div class="neighbours">
-        <Links title="Kernels" links={links.filter((link) => link.relation === "kernel")} follow={follow} />
-        <Links title="Inputs" links={links.filter(leadsIn)} follow={follow} />
-        <Links title="Consumers" links={links.filter((link) => link.relation.endsWith("consumer"))} follow={follow} />
+        <Links
+          title="Kernels"
+          links={links.filter((link) => link.relation === "kernel")}
+          owner={event.name}
+          follow={follow}
+        />
+        <Links title="Inputs" links={links.filter(leadsIn)} owner={event.name} follow={follow} />
+        <Links
+          title="Consumers"
+          links={links.filter((link) => link.relation.endsWith("consumer"))}
+          owner={event.name}
+          follow={follow}
+        />
         {omitted > 0 && <p class="muted">{format.plural(omitted, "more link")} not listed.</p>}
         <Notes answers={[answer]} />
       </div>

@@ -9,7 +9,7 @@ type Pen = CanvasRenderingContext2D;
 
 const FONT = "11px system-ui, sans-serif";
 const LETTER_PX = 6.1;
-const DIMMED = 0.16;
+const DIMMED = 0.28;
 
 function colourOf({ role, type, name }: Label): string {
   if (role === "python") return ORANGE;
@@ -24,10 +24,10 @@ function captionOf({ role, type, name, line }: Label, letters: number): string {
       ? `${name} · ${format.shortLine(line)}`
       : role === "call"
         ? `${name}, ${type}`
-        : type && role !== "copy"
+        : type && type !== name && role !== "copy"
           ? `${type} · ${name}`
           : name;
-  return text.length > letters ? `${text.slice(0, letters - 1)}…` : text;
+  return format.cut(text, letters);
 }
 
 export function levelText({ unit, scale }: Track, value: number): string {

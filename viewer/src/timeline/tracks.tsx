@@ -83,7 +83,7 @@ function Name({ band, tracks, toggle }: { band: Band; tracks: Track[]; toggle: (
       {track.unit && <small>up to {levelText(track, track.unit === "share" ? track.scale : track.highest)}</small>}
       {fold && (
         <button class="link" onClick={() => toggle(fold.key)}>
-          {fold.hidden ? `${format.count(fold.hidden)} more rows` : "Fewer rows"}
+          {fold.hidden ? format.plural(fold.hidden, "more row") : "Fewer rows"}
         </button>
       )}
     </div>
