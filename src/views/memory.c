@@ -69,7 +69,7 @@ static const char *write_headline(const summary_row *row, bool leaks, ss_result 
                            ? "Memory is not the bottleneck."
                            : "Whether memory is the bottleneck is unknown.");
     write_room(&text, row);
-    if (row->time_share > 0)
+    if (row->time_share >= 0.001)
         ss_text_format(&text, " %s about %s of the CPU time.",
                        row->allocating_ns == SS_UNKNOWN ? "Freeing takes" : "Allocating and freeing take",
                        ss_share_phrase(row->time_share).text);

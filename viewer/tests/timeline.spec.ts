@@ -1,0 +1,148 @@
+// The timeline under the pointer and the keys, on synthetic traces whose answers follow from arithmetic.
+import { writeFileSync } from "node:fs";
+
+import { expect, type Page } from "@playwright/test";
+
+import { card, fact, goTo, PAGES, selectedName, settingsOf, settle, test, testBoth } from "./support";
+
+const MS = 1e6;
+
+/** As timeline.py writes it. Each op is [name, type, start in ms, duration in ms, inputs]. */
+function writeTimeline(path, ops) {
+  const device = { name: "process_name", ph: "M", pid: 1, args: { name: "/job:localhost/replica:0/task:0/device:CPU:0 Compute" } };
+  const events = ops.map(([name, op, start, duration, inputs = []]) => ({
+    ...{ ph: "X", cat: "Op", name: op, pid: 1, tid: 0, ts: 1.7e15 + start * 1000, dur: duration * 1000 },
+    args: { name, op, ...Object.fromEntries(inputs.map((input, i) => [`input${i}`, input])) },
+  }));
+  writeFileSync(path, JSON.stringify({ traceEvents: [device, ...events] }));
+  return path;
+}
+
+const DIAMOND = [
+  ["in", "Neg", 0, 10],
+  ["long", "MatMul", 10, 70, ["in"]],
+  ["short", "Exp", 30, 20, ["in"]],
+  ["out", "Add", 90, 10, ["long", "short"]],
+];
+
+async function openDiamond(page: Page, open, info) {
+  await open(writeTimeline(info.outputPath("timeline.json"), DIAMOND));
+  await page.goto(page.url().split("#")[0] + `#timeline?from=0&to=${100 * MS}`);
+  await settle(page);
+  const canvas = await page.getByRole("application").boundingBox();
+  const row = await page.locator(".names .name", { hasText: /^Op(?!s at once)/ }).boundingBox();
+  return (ms, lane = 0) => [canvas.x + (canvas.width * ms) / 100, row.y + 10.5 + 19 * lane] as const;
+}
+
+async function drag(page: Page, from, to) {
+  await page.mouse.move(from[0], from[1]);
+  await page.mouse.down();
+  await page.mouse.move(to[0], to[1], { steps: 3 });
+  await page.mouse.up();
+}
+
+const shownMs = (page: Page) => [settingsOf(page).from, settingsOf(page).to].map((ns) => Math.round(Number(ns) / MS));
+
+testBoth("click an op, and follow its arrows", async (page, open, info) => {
+  const at = await openDiamond(page, open, info);
+  await page.mouse.click(...at(40, 1));
+  await expect(selectedName(page)).toHaveText("short");
+  await expect(fact(page, "Duration")).toHaveText("20.0 ms");
+  await expect(fact(page, "Slack")).toHaveText("50.0 ms");
+  await settle(page);
+  await page.mouse.click(...at(70, 0.5)); // Halfway along the arrow to its consumer.
+  await expect(selectedName(page)).toHaveText("out");
+  await page.keyboard.press("[");
+  await expect(selectedName(page)).toHaveText("short");
+  await page.keyboard.press("ArrowUp");
+  await expect(selectedName(page)).toHaveText("long");
+  await page.keyboard.press("Escape");
+  await expect(selectedName(page)).toHaveCount(0);
+});
+
+testBoth("sum a range", async (page, open, info) => {
+  const at = await openDiamond(page, open, info);
+  await page.keyboard.down("Shift");
+  await drag(page, at(20), at(85));
+  await expect(card(page, "Selection").getByRole("row")).toHaveText([/Name/, /^long(59.9|60.[01]) ms1/, /^short20.0 ms1/]);
+});
+
+testBoth("search steps through its matches", async (page, open, info) => {
+  await openDiamond(page, open, info);
+  await page.keyboard.press("/");
+  await page.keyboard.type("o");
+  await page.keyboard.press("Enter");
+  await expect(selectedName(page)).toHaveText("long");
+  await expect(page.getByRole("search").getByRole("status")).toHaveText("1 of 3");
+  await page.getByRole("button", { name: "Next match" }).click();
+  await expect(selectedName(page)).toHaveText("short");
+});
+
+test("the wheel, a drag and the keys move the view, and the URL keeps it", async ({ page, serve }, info) => {
+  const at = await openDiamond(page, serve, info);
+  const expectView = (from, to) => expect.poll(() => shownMs(page)).toEqual([from, to]);
+  await page.mouse.move(...at(50));
+  await page.keyboard.press("w");
+  await expectView(14, 86);
+  await page.keyboard.press("d");
+  await expectView(23, 95);
+  await page.keyboard.press("a");
+  await page.keyboard.press("s");
+  await expectView(0, 100);
+  await page.mouse.wheel(0, -Math.log(2) / 0.0025);
+  await expectView(25, 75);
+  await drag(page, at(60), at(40));
+  await expectView(35, 85);
+  await page.mouse.click(...at(10, 1));
+  await expect(selectedName(page)).toHaveText("short");
+  await page.keyboard.press("f");
+  await expectView(20, 60);
+  await page.reload();
+  await expect(selectedName(page)).toHaveText("short");
+  await page.goBack();
+  await expectView(35, 85);
+});
+
+test("the critical path dims the rest", async ({ page, serve }, info) => {
+  const at = await openDiamond(page, serve, info);
+  const colourAt = ([x, y]) =>
+    page.getByRole("application").evaluate(
+      (canvas: HTMLCanvasElement, [left, top]) => {
+        const box = canvas.getBoundingClientRect();
+        return canvas.getContext("2d").getImageData(left - box.left, top - box.top, 1, 1).data.join();
+      },
+      [x, y],
+    );
+  const [long, short] = [await colourAt(at(70)), await colourAt(at(48, 1))];
+  await page.getByLabel("Critical path").check();
+  await settle(page);
+  expect(await colourAt(at(70))).toBe(long);
+  expect(await colourAt(at(48, 1))).not.toBe(short);
+});
+
+test("Refresh shows what was written since", async ({ page, serve }, info) => {
+  await serve(writeTimeline(info.outputPath("timeline.json"), DIAMOND.slice(0, 2)));
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("80.0 ms");
+  writeTimeline(info.outputPath("timeline.json"), DIAMOND);
+  await page.getByRole("button", { name: "Refresh" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("100 ms");
+});
+
+testBoth("names that hold markup stay text", async (page, open, info) => {
+  const names = ["</script><script>alert(1)</script>", `<img src=x onerror="alert(2)">`, `'"&amp;<!--`, "__proto__"];
+  const ops = names.map((name, i) => [name, `<b>${i}</b>`, 10 * i, 10 - i, names.slice(0, i)]);
+  await open(writeTimeline(info.outputPath("<i>.json"), ops));
+  for (const [i, name] of names.entries()) {
+    await goTo(page, "Ops");
+    await card(page, "Ops").getByRole("button", { name: "Node" }).click();
+    await card(page, "Ops").getByRole("link", { name, exact: true }).click();
+    await expect(selectedName(page)).toHaveText(name);
+    await expect(card(page, "Selection")).toContainText(`<b>${i}</b>`);
+  }
+  for (const title of PAGES) {
+    await goTo(page, title);
+    await expect(page.locator("#app img, #app script")).toHaveCount(0);
+    await expect(page.getByRole("alert")).toHaveCount(0);
+  }
+  await expect(page.locator(".input")).toContainText("<i>.json");
+});
