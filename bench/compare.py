@@ -24,6 +24,7 @@ LEAST_JSON_MB_PER_SECOND, MOST_JSON_MB = 200, 400
 XPLANE_STEPS = 400
 PLANTED, MOST_PART_ERROR = [("python", "python", 20), ("spin", "python", 3), ("input", "input", 20)], 0.1
 MOST_MICROSECONDS_PER_CALL, MOST_SHARE_OF_RUN = 30, 0.02
+MOST_SECONDS_TO_DRAW, MOST_MS_TO_REDRAW, MOST_HEAP_MB = 3, 50, 200
 
 Command = Sequence[Union[str, Path]]
 
@@ -160,6 +161,18 @@ def check_parts(options: argparse.Namespace) -> None:
         )
 
 
+def time_viewer(options: argparse.Namespace) -> None:
+    print("\ntrace  drawn s  redraw ms  p95 ms  heap MB  slowest other page  target")
+    for name in TRACES:
+        command: Command = ["node", ROOT / "viewer/bench/measure.mjs", STEPSCOPE, *inputs_of(large_trace(name, options))]
+        runs = [output_of(command) for _ in range(min(options.runs, 3))]
+        drawn, median, p95 = (statistics.median(run[key] for run in runs) for key in ("drawnSeconds", "medianMs", "p95Ms"))
+        heap_mb = max(run["heapBytes"] for run in runs) / 1e6
+        seconds, page = max((seconds, page) for page, seconds in runs[-1]["pageSeconds"].items())
+        met = drawn <= MOST_SECONDS_TO_DRAW and p95 <= MOST_MS_TO_REDRAW and heap_mb < MOST_HEAP_MB
+        print(f"{name:5}  {drawn:7.2f}  {median:9.0f}  {p95:6.0f}  {heap_mb:7.0f}  {page:>11} {seconds:4.1f} s  {verdict(met)}")
+
+
 def recorded(options: argparse.Namespace, *arguments: str) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         return output_of(
@@ -188,6 +201,7 @@ PARTS: Dict[str, Callable[[argparse.Namespace], None]] = {
     "readers": compare_readers,
     "formats": time_other_formats,
     "views": compare_views,
+    "viewer": time_viewer,
     "parts": check_parts,
     "overhead": measure_overhead,
     "advice": lambda options: advice.check_gallery(STEPSCOPE, options.python),

@@ -30,11 +30,26 @@ build() {
     local folder=$1 log
     shift
     install_packages "${BUILD_PACKAGES[@]}"
+    command -v npm >/dev/null || install_packages nodejs npm
     [[ -x $folder/stepscope ]] || say "Building $folder/stepscope"
     if ! log=$(cmake -S . -B "$folder" "$@" 2>&1 && cmake --build "$folder" -j "$(nproc)" 2>&1); then
         say "$log"
         return 1
     fi
+}
+
+# The viewer's linters and Playwright.
+install_viewer_tools() {
+    command -v npm >/dev/null || install_packages nodejs npm
+    cmp -s viewer/package-lock.json viewer/node_modules/.complete && return
+    say "Installing the viewer's tools into viewer/node_modules"
+    (cd viewer && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2) || return 1
+    cp viewer/package-lock.json viewer/node_modules/.complete
+}
+
+install_browser() {
+    install_viewer_tools
+    [[ -n ${CHROMIUM:-}$(type -P chromium chromium-browser google-chrome) ]] || install_packages chromium fonts-dejavu-core
 }
 
 conda_program() { command -v micromamba || command -v mamba || command -v conda || printf '%s' "${MAMBA_EXE:-${CONDA_EXE:-}}"; }

@@ -3,6 +3,7 @@ import typescript from "typescript-eslint";
 
 export default typescript.config(
   js.configs.recommended,
+  typescript.configs.recommended,
   {
     files: ["src/**"],
     extends: [typescript.configs.recommendedTypeChecked],

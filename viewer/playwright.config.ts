@@ -9,6 +9,6 @@ export default defineConfig({
   forbidOnly: true,
   reporter: "dot",
   timeout: 120_000,
-  expect: { timeout: 30_000 },
+  expect: { timeout: 15_000 },
   use: { launchOptions, viewport: { width: 1366, height: 768 } },
 });

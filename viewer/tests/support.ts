@@ -30,7 +30,10 @@ export const test = base.extend({
       page.on("console", (message) => complaints.push(message.text()));
       page.on("pageerror", (error) => complaints.push(error.message));
       page.on("dialog", (dialog) => complaints.push(dialog.message()));
-      page.on("request", (request) => /^(file:|http:..127.0.0.1:)/.test(request.url()) || complaints.push(request.url()));
+      page.on(
+        "request",
+        (request) => /^(file:|http:..127.0.0.1:)/.test(request.url()) || complaints.push(request.url()),
+      );
       await use(complaints);
       expect(complaints).toEqual([]);
     },

@@ -5,7 +5,22 @@ import { join } from "node:path";
 
 import { expect } from "@playwright/test";
 
-import { card, cellsOf, cli, EXAMPLE, fact, goTo, PAGES, printedRow, ROOT, selectedName, settle, test, testBoth, view } from "./support";
+import {
+  card,
+  cellsOf,
+  cli,
+  EXAMPLE,
+  fact,
+  goTo,
+  PAGES,
+  printedRow,
+  ROOT,
+  selectedName,
+  settle,
+  test,
+  testBoth,
+  view,
+} from "./support";
 
 const SHARE = /^[<\d.]+%/;
 const figures = (cells) => cells.filter((cell) => /^[<\d]/.test(cell)).map((cell) => cell.match(SHARE)?.[0] ?? cell);
@@ -33,7 +48,9 @@ testBoth("find the slowest op and its line, and go on to its input", async (page
   await page.goBack();
   await expect(selectedName(page)).toHaveText(slowest.name);
   await page.getByRole("link", { name: "Show in the graph" }).click();
-  await expect(card(page, "Selection").or(page.getByRole("complementary")).getByRole("heading").first()).toHaveText(slowest.name);
+  await expect(card(page, "Selection").or(page.getByRole("complementary")).getByRole("heading").first()).toHaveText(
+    slowest.name,
+  );
 });
 
 testBoth("the tables show what the command line prints", async (page, open) => {
@@ -41,13 +58,22 @@ testBoth("the tables show what the command line prints", async (page, open) => {
   for (const part of ["python", "compute", "idle"]) {
     const row = page.getByRole("row").filter({ has: page.getByRole("cell", { name: part, exact: true }) });
     await expect(row).toBeVisible();
-    expect(figures(await cellsOf(row)).slice(0, 2)).toEqual(figures(printedRow(cli("report", EXAMPLE), part)).slice(0, 2));
+    expect(figures(await cellsOf(row)).slice(0, 2)).toEqual(
+      figures(printedRow(cli("report", EXAMPLE), part)).slice(0, 2),
+    );
   }
   await goTo(page, "Ops");
   const printed = cli("ops", EXAMPLE);
   for (const [i, { name }] of view("ops", "--top", "12", EXAMPLE).ops.entries()) {
-    const cells = await cellsOf(card(page, "Ops").getByRole("row").nth(i + 1));
-    expect([cells[0], ...figures(cells).slice(0, 3)]).toEqual([name, ...figures(printedRow(printed, name)).slice(0, 3)]);
+    const cells = await cellsOf(
+      card(page, "Ops")
+        .getByRole("row")
+        .nth(i + 1),
+    );
+    expect([cells[0], ...figures(cells).slice(0, 3)]).toEqual([
+      name,
+      ...figures(printedRow(printed, name)).slice(0, 3),
+    ]);
   }
 });
 
@@ -79,7 +105,10 @@ testBoth("find the memory peak, and what is live at another moment", async (page
   await expect(page.locator(".moment")).toContainText(`${peak} is live at the peak`);
   const names = card(page, "Through one step").locator("td.name");
   await expect(names).toHaveText(at_peak.map((row) => row.name));
-  await page.locator(".u-over").first().click({ position: { x: 100, y: 100 } });
+  await page
+    .locator(".u-over")
+    .first()
+    .click({ position: { x: 100, y: 100 } });
   await expect(page.locator(".moment")).toContainText("262 kB is live"); // 128 by 512 floats.
   await expect(names).toHaveText(["hidden1/Relu"]);
 });
@@ -93,7 +122,12 @@ test("run a what-if", async ({ page, serve, complaints }) => {
   await page.getByRole("button", { name: "Predict", exact: true }).click();
   const { headline } = view("whatif", "--speed-up", ".*MatMul=3", "--threads", "1", EXAMPLE).summary;
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(headline);
-  await expect(page.locator(".names .heading")).toHaveText([/As traced/, /As traced · CPU/, /Predicted/, /Predicted · CPU/]);
+  await expect(page.locator(".names .heading")).toHaveText([
+    /As traced/,
+    /As traced · CPU/,
+    /Predicted/,
+    /Predicted · CPU/,
+  ]);
 
   await page.getByLabel("Ops to speed up").fill("(");
   await page.keyboard.press("Enter");
@@ -105,7 +139,9 @@ test("an exported page has some what-ifs, and says what it lacks", async ({ page
   await exported(EXAMPLE);
   await goTo(page, "What-if");
   await page.getByRole("button", { name: "MatMul 2× as fast", exact: true }).click();
-  await expect(page.getByRole("heading", { level: 1 })).toHaveText(view("whatif", "--speed-up", "MatMul=2", EXAMPLE).summary.headline);
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(
+    view("whatif", "--speed-up", "MatMul=2", EXAMPLE).summary.headline,
+  );
   await expect(page.getByRole("application")).toHaveAttribute("aria-busy", "false");
   await page.getByText("what is left out").click();
   await expect(page.locator(".omissions")).toContainText("What-if has only a few changes");

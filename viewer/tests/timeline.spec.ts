@@ -9,7 +9,12 @@ const MS = 1e6;
 
 /** As timeline.py writes it. Each op is [name, type, start in ms, duration in ms, inputs]. */
 function writeTimeline(path, ops) {
-  const device = { name: "process_name", ph: "M", pid: 1, args: { name: "/job:localhost/replica:0/task:0/device:CPU:0 Compute" } };
+  const device = {
+    name: "process_name",
+    ph: "M",
+    pid: 1,
+    args: { name: "/job:localhost/replica:0/task:0/device:CPU:0 Compute" },
+  };
   const events = ops.map(([name, op, start, duration, inputs = []]) => ({
     ...{ ph: "X", cat: "Op", name: op, pid: 1, tid: 0, ts: 1.7e15 + start * 1000, dur: duration * 1000 },
     args: { name, op, ...Object.fromEntries(inputs.map((input, i) => [`input${i}`, input])) },
@@ -64,7 +69,11 @@ testBoth("sum a range", async (page, open, info) => {
   const at = await openDiamond(page, open, info);
   await page.keyboard.down("Shift");
   await drag(page, at(20), at(85));
-  await expect(card(page, "Selection").getByRole("row")).toHaveText([/Name/, /^long(59.9|60.[01]) ms1/, /^short20.0 ms1/]);
+  await expect(card(page, "Selection").getByRole("row")).toHaveText([
+    /Name/,
+    /^long(59.9|60.[01]) ms1/,
+    /^short20.0 ms1/,
+  ]);
 });
 
 testBoth("search steps through its matches", async (page, open, info) => {
@@ -73,7 +82,7 @@ testBoth("search steps through its matches", async (page, open, info) => {
   await page.keyboard.type("o");
   await page.keyboard.press("Enter");
   await expect(selectedName(page)).toHaveText("long");
-  await expect(page.getByRole("search").getByRole("status")).toHaveText("1 of 3");
+  await expect(page.getByRole("search").getByRole("status")).toHaveText("2 of 4"); // The step is named after "out".
   await page.getByRole("button", { name: "Next match" }).click();
   await expect(selectedName(page)).toHaveText("short");
 });
@@ -105,14 +114,7 @@ test("the wheel, a drag and the keys move the view, and the URL keeps it", async
 
 test("the critical path dims the rest", async ({ page, serve }, info) => {
   const at = await openDiamond(page, serve, info);
-  const colourAt = ([x, y]) =>
-    page.getByRole("application").evaluate(
-      (canvas: HTMLCanvasElement, [left, top]) => {
-        const box = canvas.getBoundingClientRect();
-        return canvas.getContext("2d").getImageData(left - box.left, top - box.top, 1, 1).data.join();
-      },
-      [x, y],
-    );
+  const colourAt = async ([x, y]) => (await page.screenshot({ clip: { x, y, width: 1, height: 1 } })).toString("hex");
   const [long, short] = [await colourAt(at(70)), await colourAt(at(48, 1))];
   await page.getByLabel("Critical path").check();
   await settle(page);

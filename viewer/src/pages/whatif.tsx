@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { type Answer, rowsOf } from "../data/answer";
 import { embeddedQuestions, isExported } from "../data/embedded";
@@ -7,7 +7,7 @@ import { useAnswer } from "../data/source";
 import { plural } from "../format";
 import { Loaded, Notes, Prose } from "../parts/status";
 import { extentOf, spanIn, Tracks, widened } from "../timeline/tracks";
-import { adjust, go, type Settings } from "../url";
+import { adjust, go, pairsOf, type Settings } from "../url";
 import type { PageProps } from "./page";
 
 /** The options of `stepscope whatif`, which are also this page's settings. */
@@ -16,6 +16,7 @@ const SUGGESTED_TYPES = 3;
 
 const changeIn = (settings: Settings): Settings =>
   Object.fromEntries(OPTIONS.map((option) => [option, settings[option]]));
+const keyOf = (change: Settings): string => JSON.stringify(pairsOf(changeIn(change)));
 const tryOut = (change: Settings): void => go({ ...changeIn(change), from: null, to: null });
 const quoted = (type: string): string => type.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&");
 
@@ -37,14 +38,21 @@ function describe({ threads, prefetch, "speed-up": speedUp }: Settings): string 
 
 function Form({ change, types, threads }: { change: Settings; types: string[]; threads?: number | null }): JSX.Element {
   const [pattern, factor] = splitSpeedUp(change["speed-up"]);
+  const form = useRef<HTMLFormElement>(null);
+  const applied = useRef<string>();
   const apply = (event: JSX.TargetedEvent<HTMLFormElement>) => {
     event.preventDefault();
     if (!event.currentTarget.reportValidity()) return;
     const fields = Object.fromEntries(new FormData(event.currentTarget)) as Settings;
-    tryOut({ ...fields, "speed-up": fields.pattern && `${fields.pattern}=${fields.factor}` });
+    const wanted = changeIn({ ...fields, "speed-up": fields.pattern && `${fields.pattern}=${fields.factor}` });
+    applied.current = keyOf(wanted);
+    tryOut(wanted);
   };
-  const form = useRef<HTMLFormElement>(null);
-  useEffect(() => form.current!.reset(), [JSON.stringify(change)]);
+  // Back and the suggestions fill the form. Its own changes must not, as the next field may be half typed by then.
+  useLayoutEffect(() => {
+    if (applied.current !== keyOf(change)) form.current!.reset();
+    applied.current = keyOf(change);
+  }, [keyOf(change)]);
   return (
     <form class="toolbar" ref={form} onSubmit={apply} onChange={apply}>
       <label>
@@ -139,7 +147,7 @@ export function WhatIf({ settings }: PageProps): JSX.Element {
         { threads: "8" },
         { prefetch: "1" },
       ];
-  const isChosen = (suggestion: Settings) => JSON.stringify(changeIn(suggestion)) === JSON.stringify(change);
+  const isChosen = (suggestion: Settings) => keyOf(suggestion) === keyOf(change);
   return (
     <>
       {!isExported && <Form change={change} types={types} threads={summary?.threads} />}
