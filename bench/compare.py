@@ -164,13 +164,22 @@ def check_parts(options: argparse.Namespace) -> None:
 def time_viewer(options: argparse.Namespace) -> None:
     print("\ntrace  drawn s  redraw ms  p95 ms  heap MB  slowest other page  target")
     for name in TRACES:
-        command: Command = ["node", ROOT / "viewer/bench/measure.mjs", STEPSCOPE, *inputs_of(large_trace(name, options))]
+        command: Command = [
+            "node",
+            ROOT / "viewer/bench/measure.mjs",
+            STEPSCOPE,
+            *inputs_of(large_trace(name, options)),
+        ]
         runs = [output_of(command) for _ in range(min(options.runs, 3))]
-        drawn, median, p95 = (statistics.median(run[key] for run in runs) for key in ("drawnSeconds", "medianMs", "p95Ms"))
+        drawn, median, p95 = (
+            statistics.median(run[key] for run in runs) for key in ("drawnSeconds", "medianMs", "p95Ms")
+        )
         heap_mb = max(run["heapBytes"] for run in runs) / 1e6
         seconds, page = max((seconds, page) for page, seconds in runs[-1]["pageSeconds"].items())
         met = drawn <= MOST_SECONDS_TO_DRAW and p95 <= MOST_MS_TO_REDRAW and heap_mb < MOST_HEAP_MB
-        print(f"{name:5}  {drawn:7.2f}  {median:9.0f}  {p95:6.0f}  {heap_mb:7.0f}  {page:>11} {seconds:4.1f} s  {verdict(met)}")
+        print(
+            f"{name:5}  {drawn:7.2f}  {median:9.0f}  {p95:6.0f}  {heap_mb:7.0f}  {page:>11} {seconds:4.1f} s  {verdict(met)}"
+        )
 
 
 def recorded(options: argparse.Namespace, *arguments: str) -> Any:

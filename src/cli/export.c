@@ -42,7 +42,8 @@ const ss_command ss_export_command = {
     .examples = "stepscope export --to chrome -o step3.json.gz --step 3 my-recording\n"
                 "stepscope export --to pprof -o profile.pb.gz --kind train my-recording\n"
                 "stepscope export --to sqlite -o profile.db my-recording\n"
-                "stepscope export --to tensorboard -o logs my-recording\n",
+                "stepscope export --to tensorboard -o logs my-recording\n"
+                "stepscope export --to html -o profile.html my-recording\n",
     .option_groups = SS_OPTIONS_EXPORT | SS_OPTIONS_INPUT | SS_USES_STEPS | SS_USES_DEVICE,
     .run = run_export,
 };

@@ -31,6 +31,7 @@ static const exporter exporters[] = {
      .opens_in = "TensorBoard, as its --logdir",
      .comfortable_bytes = 250000000,
      .write_folder = ss_export_tensorboard},
+    {.name = "html", .opens_in = "a browser", .write_file = ss_export_html},
 };
 
 typedef struct {

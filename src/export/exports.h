@@ -28,7 +28,7 @@ typedef bool ss_file_exporter(const ss_selection *selection, const ss_export_opt
 typedef bool ss_folder_exporter(const ss_selection *selection, ss_output_folder *folder, ss_export_totals *totals,
                                 ss_result *result, ss_error *err);
 
-ss_file_exporter ss_export_pprof, ss_export_sqlite;
+ss_file_exporter ss_export_pprof, ss_export_sqlite, ss_export_html;
 ss_folder_exporter ss_export_tensorboard;
 bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_export_totals *totals);
 

@@ -1,9 +1,9 @@
-#include "export/html.h"
-
+/* The viewer in one file, with the answers that it needs inside. */
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include "explore/explorer.h"
+#include "export/exports.h"
 
 /* The answers go here, as base64 of zlib's format, so no name from a trace is ever part of the markup. */
 static const char *const placeholder = "<!--answers-->";
@@ -42,8 +42,7 @@ bool ss_export_html(const ss_selection *selection, const ss_export_options *opti
     bool ok = explorer && ss_take_snapshot(explorer, &answers, &totals->events, result, err) &&
               write_packed(&out, ss_text_bytes(&answers));
     ss_text_add(&out, ss_after(page, place + strlen(placeholder)));
-    totals->size_bytes = (int64_t)out.size;
-    ok = ok && ss_output_write(output, &out);
+    ok = ok && ss_export_write(output, &out, totals);
     ss_explorer_free(explorer);
     ss_text_free(&answers);
     ss_text_free(&out);

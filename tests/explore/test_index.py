@@ -64,7 +64,9 @@ def test_a_narrow_window_has_each_event_and_a_range_sums_its_share_of_them(busy)
         assert {row["name"]: row["time_ns"] for row in server.rows("sum", "sums", **window)} == expected
 
 
-@pytest.mark.parametrize(("text", "part"), [("LAYER3", "layer3/"), ("scope:layer3", "layer3/"), ("name:layer1/op1", "")])
+@pytest.mark.parametrize(
+    ("text", "part"), [("LAYER3", "layer3/"), ("scope:layer3", "layer3/"), ("name:layer1/op1", "")]
+)
 def test_search_covers_what_is_merged(busy, text, part):
     server, ops = busy
     matches = [row for row in ops if (row[0].startswith(part) if part else row[0] == "layer1/op1")]

@@ -119,7 +119,12 @@ def test_no_file_is_served_by_its_path(tmp_path):
     shutil.copytree(FIXTURES / "conv", tmp_path / "input")
     (tmp_path / "input/private.txt").write_text("words of my own")
     with serving(tmp_path / "input") as own:
-        for path in ("/private.txt", f"/{tmp_path}/input/private.txt", "/api/../private.txt", "/data/%2e%2e/private.txt"):
+        for path in (
+            "/private.txt",
+            f"/{tmp_path}/input/private.txt",
+            "/api/../private.txt",
+            "/data/%2e%2e/private.txt",
+        ):
             reply = own.request(path)
             assert reply.status == 404 and "words of my own" not in reply.text
 

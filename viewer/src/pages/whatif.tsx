@@ -164,7 +164,7 @@ export function WhatIf({ settings }: PageProps): JSX.Element {
       <Loaded from={whatif} waiting="Replaying…">
         {(answer) => (
           <div class="verdict">
-            <h1 role="status">
+            <h1 aria-live="polite">
               <Prose text={answer.headline!.replace(/ `stepscope whatif --help`.*/, " Choose a change above.")} />
             </h1>
             {predicts ? (
