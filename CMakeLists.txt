@@ -32,7 +32,7 @@ file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 embed_files(ss_example_files ROOTS ${PROJECT_SOURCE_DIR} FILES ${example_files})
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER core_sources EXCLUDE REGEX "src/(cli|serve)/[^/]*\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "src/(cli|mpi|serve)/[^/]*\\.c$")
 add_library(stepscope_core STATIC ${core_sources} ss_recorder_files.c ss_example_files.c)
 set_target_properties(stepscope_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(stepscope_core PUBLIC include src)
@@ -50,6 +50,7 @@ if(STEPSCOPE_PROGRAM)
   add_executable(stepscope ${cli_sources})
   target_link_libraries(stepscope PRIVATE stepscope_core stepscope_program_dependencies)
   include(cmake/viewer.cmake)
+  include(cmake/mpi.cmake)
   install(TARGETS stepscope)
 endif()
 

@@ -26,6 +26,7 @@ LAYERS: Dict[str, List[str]] = {
     "api": ["capture", "link", "export", "tfprof"],
     "serve": ["api"],
     "cli": ["serve"],
+    "mpi": ["cli"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
 

@@ -1,9 +1,12 @@
 """Facts about this process and its machine, which no trace holds."""
 
+import json
 import os
+import re
 import shlex
 import sys
-from typing import Dict, Optional
+import zlib
+from typing import Dict, Optional, Tuple
 
 from . import limits
 
@@ -11,6 +14,16 @@ from . import limits
 _SETTINGS = ["CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "KMP_AFFINITY", "KMP_BLOCKTIME"]
 _SETTINGS += ["TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_XLA_FLAGS", "TF_CPU_ALLOCATOR_USE_BFC"]
 _LONGEST_COMMAND = 500
+_LAUNCHERS = [
+    ("HOROVOD_RANK", "HOROVOD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+]
+
+Member = Tuple[str, str]  # Its name, and words for the job that all of its members agree on.
 
 
 def _processor() -> Optional[str]:
@@ -21,16 +34,51 @@ def _processor() -> Optional[str]:
         return None
 
 
+def _configured_task() -> Optional[Member]:
+    try:
+        config = json.loads(os.environ["TF_CONFIG"])
+        name = "{}-{}".format(config["task"]["type"], config["task"].get("index", 0))
+        cluster = json.dumps(config["cluster"], sort_keys=True)
+        return (name, "cluster {:08x}".format(zlib.crc32(cluster.encode()))) if config["cluster"] else None
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return None
+
+
+def _flagged_task() -> Optional[Member]:
+    command = " ".join(getattr(sys, "argv", []))
+    job, index = (re.search(r" --{}[= ](\S+)".format(flag), command) for flag in ("job_name", "task_index"))
+    return ("{}-{}".format(job.group(1), index.group(1)), "cluster") if job and index else None
+
+
+def _rank() -> Optional[Member]:
+    for rank, size_variable in _LAUNCHERS:
+        size = os.environ.get(size_variable)
+        # A batch script has a SLURM_PROCID too.
+        if rank in os.environ and size != "1" and (size or rank != "SLURM_PROCID"):
+            return "rank-" + os.environ[rank], "{} ranks".format(size or "some")
+    return None
+
+
+def _member() -> Optional[Member]:
+    """src/capture/team.c goes by the same three means, in the same order."""
+    found = (_configured_task(), _flagged_task(), _rank())
+    return next((member for member in found if member and re.fullmatch(r"\w{1,40}-\d{1,9}", member[0], re.A)), None)
+
+
 def process_name() -> str:
+    member = _member()
+    if member:
+        return member[0]
     return "{}-{}".format(os.uname().nodename.split(".")[0].replace("/", "_"), os.getpid())
 
 
 def facts() -> Dict[str, str]:
     from tensorflow.python.framework import versions
 
-    system = os.uname()
+    system, member = os.uname(), _member()
     found = {
         "command": " ".join(shlex.quote(word) for word in getattr(sys, "argv", []))[:_LONGEST_COMMAND],
+        "job": member and member[1],
         "host": system.nodename,
         "pid": os.getpid(),
         "parent_pid": os.getppid(),

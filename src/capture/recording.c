@@ -99,6 +99,7 @@ bool ss_recording_create(ss_recording *recording, const ss_record_options *optio
     const int cause = path && !manifest.failed ? write_manifest(path, ss_text_bytes(&manifest)) : ENOMEM;
     free(path);
     ss_text_free(&manifest);
+    if (cause == EEXIST && options->may_join) return true;
     if (cause == EEXIST) {
         return ss_fail(err, SS_BAD_OUTPUT,
                        "%s: there is a recording here already, and it is never overwritten. Choose another "

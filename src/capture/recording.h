@@ -11,6 +11,7 @@ typedef struct {
     int64_t skip, every, count; /* -1 for the default. */
     int64_t max_size_bytes;
     bool track_memory;
+    bool may_join;        /* A manifest that is there already is that of the same job. */
     bool is_from_library; /* So messages name no option of the command line. */
     char *const *command; /* Ends with NULL. */
 } ss_record_options;

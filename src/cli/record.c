@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "capture/recorder.h"
 #include "capture/supervise.h"
+#include "capture/team.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
@@ -40,17 +41,17 @@ static void print_report(const char *folder, const ss_outcome *outcome) {
     ss_show_view(ss_view_find("report"), &arguments, stderr);
 }
 
-static int run_recorded(char *const *program, ss_recording *recording, ss_recorder *recorder) {
+static int run_recorded(char *const *program, ss_recording *recording, ss_recorder *recorder, ss_teammate *self) {
     ss_outcome outcome;
     ss_error err = {0};
     const bool started = ss_supervise(program, recorder->environment.items, &outcome, &err);
     ss_recorder_remove(recorder);
     if (started) {
         /* A shell between us and the program turns the signal into this status. */
-        if (outcome.exit_status == 128 + SIGKILL) ss_recording_mark_killed(recording);
-        print_report(ss_text_string(&recording->folder), &outcome);
+        if (outcome.exit_status == 128 + SIGKILL && !self->is_server) ss_recording_mark_killed(recording);
+        if (ss_team_leave(self)) print_report(ss_text_string(&recording->folder), &outcome);
     } else {
-        ss_recording_discard(recording);
+        ss_team_withdraw(self, recording);
         ss_print_error(ss_error_message(&err));
     }
     return outcome.exit_status;
@@ -70,18 +71,20 @@ int ss_run_record(const ss_command *command, const ss_arguments *arguments) {
     if (arguments->record.track_memory) setenv("TF_CPU_ALLOCATOR_USE_BFC", "true", true);
     ss_recording recording;
     ss_recorder recorder = {0};
-    const bool created = ss_recording_create(&recording, &arguments->record, &err);
+    ss_teammate self;
+    const bool created = ss_team_join(&self, &recording, &arguments->record, &err);
     const bool ready = created && ss_recorder_install(&recorder, recording.real_folder, &err);
     sigaction(SIGXFSZ, &on_file_size, NULL);
 
     int status;
     if (ready) {
-        status = run_recorded(program, &recording, &recorder);
+        status = run_recorded(program, &recording, &recorder, &self);
     } else {
         ss_recorder_remove(&recorder);
-        if (created) ss_recording_discard(&recording);
+        if (created) ss_team_withdraw(&self, &recording);
         status = created || recording.out_of_space ? run_unrecorded(program, &err) : ss_report_failure(&err);
     }
+    ss_teammate_free(&self);
     ss_recording_free(&recording);
     return status;
 }

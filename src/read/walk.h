@@ -8,6 +8,9 @@
 #include "base/map.h"
 #include "base/vector.h"
 
+/* Where the recorders of a job keep track of each other. It holds no data. */
+#define SS_MEMBERS_FOLDER ".stepscope-members"
+
 typedef struct {
     const char *path, *real_folder;
     int64_t size_bytes;

@@ -1,0 +1,1 @@
+# stepscope-mpi, which is built only where MPI is installed.
