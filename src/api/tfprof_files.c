@@ -6,9 +6,8 @@
 #include "read/readers.h"
 #include "read/schemas.h"
 #include "read/transcoded.h"
+#include "tfprof/fields.h"
 #include "tfprof/options.h"
-
-enum { METADATA_STEP_STATS = SS_LENGTH(1) };
 
 typedef struct {
     ss_tfprof_store *store;
@@ -78,7 +77,9 @@ static bool add_file(loader *state, const file_kind *kind, const char *path) {
     if (!path) return true;
     state->path = path;
     ss_input input;
-    bool ok = ss_input_open(&input, path, state->err) && ss_input_unpack(&input);
+    ss_error cause = {0};
+    bool ok = ss_input_open(&input, path, &cause) && ss_input_unpack(&input);
+    if (cause.kind != SS_NO_MEMORY) ss_fail(state->err, SS_BAD_INPUT, "%s: %s", path, cause.message);
     if (ok && input.gzip_fault)
         ok = ss_fail(state->err, SS_BAD_INPUT, "%s: cannot unpack it: %s", path, input.gzip_fault);
     if (ok && input.data.size == 0) ss_text_format(state->notes, "%s is empty.\n", path);

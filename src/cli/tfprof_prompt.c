@@ -188,7 +188,7 @@ static int run_on_terminal(session *state) {
         el_set(editor, EL_SIGNAL, 1);
         el_set(editor, EL_PROMPT, prompt_text);
         el_set(editor, EL_HIST, history, lines);
-        el_set(editor, EL_ADDFN, "complete", "Complete a word", complete);
+        el_wset(editor, EL_ADDFN, L"complete", L"Complete a word", complete); /* `el_set` would leak the texts. */
         el_set(editor, EL_BIND, "^I", "complete", NULL);
         puts("Type help for the commands. Tab completes, and Ctrl-D leaves.");
         for (const char *line; !state->done && (line = read_line(editor));) {

@@ -5,7 +5,7 @@
 #include "tfprof/outputs.h"
 #include "wire/encode.h"
 
-enum { TOP = 3, DEEPEST_CODE = 3, CODE_MICROS = 1000, ADVICE_CHECKER = SS_LENGTH(1), CHECKER_REPORT = SS_LENGTH(1) };
+enum { TOP = 3, DEEPEST_CODE = 3, CODE_MICROS = 1000, ADVICE_CHECKER = SS_LENGTH(1), CHECKER_REPORT = SS_LENGTH(2) };
 
 typedef struct {
     const ss_tfprof_store *store;

@@ -109,7 +109,7 @@ static const struct {
     {1U << TFPROF_PARAMS, is_not_trained, NULL,
      "These parameters include some that are not trained; `stepscope report` counts the trainable ones."},
     {1U << TFPROF_FLOAT_OPS, lacks_flops, NULL,
-     "tfprof has no FLOPs for some matrix products or convolutions here; `stepscope ops` has them."},
+     "tfprof has no FLOPs for some matrix products or convolutions here; `stepscope ops` gets them from a trace."},
     {1U << TFPROF_FLOAT_OPS, has_idle_flops, NULL,
      "tfprof counts the FLOPs of ops that never ran; `stepscope ops` counts those that did."},
 };

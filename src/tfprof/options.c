@@ -205,15 +205,16 @@ static void print_words(ss_text *out, const ss_tfprof_words *words) {
 /* Each once, in alphabetical order. */
 static void print_selection(ss_text *out, const ss_tfprof_words *words) {
     for (const char *last = NULL;;) {
-        const char *next = NULL;
+        size_t next = words->count;
         for (size_t i = 0; i < words->count; i++) {
             const char *word = words->items[i];
-            if ((!last || strcmp(word, last) > 0) && (!next || strcmp(word, next) < 0)) next = word;
+            if (last && strcmp(word, last) <= 0) continue;
+            if (next == words->count || strcmp(word, words->items[next]) < 0) next = i;
         }
-        if (!next) return;
+        if (next == words->count) return;
         if (last) ss_text_put(out, ",");
-        ss_escape_terminal(out, ss_bytes_of(next));
-        last = next;
+        last = words->items[next];
+        ss_escape_terminal(out, ss_bytes_of(last));
     }
 }
 

@@ -110,8 +110,9 @@ static bool run(const ss_tfprof_store *store, ss_tfprof_view_kind kind, const ss
                 bool wants_result, ss_tfprof_reply *reply, ss_error *err) {
     ss_tfprof_view view = {.store = store, .options = options, .kind = kind, .notes = &reply->notes, .err = err};
     ss_text text = {0};
-    const bool ok = ss_tfprof_view_run(&view) && send(&view, &text, reply);
+    bool ok = ss_tfprof_view_run(&view);
     if (ok && wants_result) ss_tfprof_write_rows(&view, &reply->result);
+    ok = ok && send(&view, &text, reply);
     if (ok && options->output != TFPROF_NONE && !reply->caveat) reply->caveat = ss_tfprof_caveat(&view);
     ss_tfprof_view_free(&view);
     return ss_text_free(&text) && ok;

@@ -215,7 +215,7 @@ static bool write_signatures(writer *state, const ss_tfprof_row *row) {
     }
     ss_tfprof_sort_strings(&signatures, order);
     if (ok) ss_tfprof_sort(order->items, order->count, runs_more, sums);
-    for (uint32_t i = 0; ok && i < order->count; i++) {
+    for (uint32_t i = 0; ok && row->members.count > 0 && i < order->count; i++) {
         const int64_t *sum = sums[order->items[i]].of;
         ss_text_format(state->out, "\ninput_type: %s\t(run*%" PRId64 "|defined*%" PRId64 ")\texec_time: %s",
                        ss_pool_get(&signatures, order->items[i]).data, sum[TFPROF_RUNS], sum[TFPROF_DEFINITIONS],
