@@ -51,7 +51,10 @@ def test_advice_and_exports(corpus, model, tmp_path):
     advice = json.loads((expected / "advise.json").read_text())
     assert json.loads(run("tfprof", "advise", "--output=json", *inputs(corpus / model)).stdout) == advice
     printed = run("tfprof", "advise", *inputs(corpus / model)).stdout
-    assert "\n".join(["ExpensiveOperationChecker:", *advice["checkers"]["ExpensiveOperationChecker"]["reports"]]) in printed
+    assert (
+        "\n".join(["ExpensiveOperationChecker:", *advice["checkers"]["ExpensiveOperationChecker"]["reports"]])
+        in printed
+    )
 
     common = [*inputs(corpus / model), "--step=1", "--max_depth=10000"]
     run("tfprof", "code", *common, "--output=pprof:outfile=code", cwd=tmp_path)

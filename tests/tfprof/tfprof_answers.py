@@ -35,7 +35,9 @@ def events(text):
     listed = json.loads(text)["traceEvents"]
     starts = {event.pop("id"): event for event in listed if event["ph"] == "s"}
     paired = [[starts[event.pop("id")], event] if event["ph"] == "t" else event for event in listed]
-    return sorted(json.dumps(event, sort_keys=True) for event in paired if event.__class__ is list or event["ph"] != "s")
+    return sorted(
+        json.dumps(event, sort_keys=True) for event in paired if event.__class__ is list or event["ph"] != "s"
+    )
 
 
 def varint(data, at):
