@@ -13,3 +13,16 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python-path)
 foreach(package stepscope stepscope_recorder)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/${package} ${PROJECT_BINARY_DIR}/python-path/${package} SYMBOLIC)
 endforeach()
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/stepscope)
+install(TARGETS stepscope_library EXPORT stepscope INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES include/stepscope.h TYPE INCLUDE)
+install(EXPORT stepscope NAMESPACE stepscope:: FILE stepscope-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(stepscope-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/stepscope-config-version.cmake DESTINATION ${package_folder})
+
+# Its paths start from its own folder, since `cmake --install --prefix` can choose another place.
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/stepscope.pc.in stepscope.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/stepscope.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
