@@ -11,3 +11,6 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name} PRIVATE stepscope_core ${CMOCKA_LIBRARY})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+target_compile_definitions(test_no_memory PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_link_options(test_no_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)

@@ -26,7 +26,8 @@ void ss_profile_release(ss_shared_profile *shared) {
 }
 
 locale_t ss_locale_enter(void) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t plain = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0); /* It knows the widths of characters. */
+    if (!plain) plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     return plain ? uselocale(plain) : (locale_t)0;
 }
 

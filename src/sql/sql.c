@@ -10,7 +10,7 @@ struct ss_database {
 
     bool is_declaring;
     /* What the statement at hand does. */
-    bool reads_schema, is_refused;
+    bool reads_schema, is_refused, is_out_of_memory;
     SS_VECTOR(const ss_result *) views_read;
 };
 
@@ -19,7 +19,8 @@ static bool note_reading(ss_database *database, const char *table, const char *c
     if (ss_starts_with_any(ss_bytes_of(table), (const char *const[]){"sqlite_", "pragma_", NULL}))
         database->reads_schema |= strcmp(column, "ROWID") != 0;
     const ss_catalog_entry *entry = ss_catalog_find(&database->catalog, table);
-    return !entry || !entry->result || SS_PUSH(database->views_read, entry->result);
+    database->is_out_of_memory |= entry && entry->result && !SS_PUSH(database->views_read, entry->result);
+    return !database->is_out_of_memory;
 }
 
 static bool is_one_of(const char *word, const char *const *words) {
@@ -99,8 +100,8 @@ static bool fail_to_write(ss_error *err) {
 
 static bool fail_to_prepare(const ss_database *database, const char *text, ss_error *err) {
     const ss_bytes message = ss_bytes_of(sqlite3_errmsg(database->connection));
+    if (database->is_out_of_memory || sqlite3_errcode(database->connection) == SQLITE_NOMEM) return false;
     if (database->is_refused || ss_contains(message, "may not be")) return fail_to_write(err);
-    if (sqlite3_errcode(database->connection) == SQLITE_NOMEM) return false;
     ss_text place = {0};
 #if SQLITE_VERSION_NUMBER >= 3038000
     const int offset = sqlite3_error_offset(database->connection);
@@ -129,7 +130,7 @@ static bool add_missing_table(ss_database *database, const char *text, ss_error 
 static bool prepare(ss_database *database, const char *text, sqlite3_stmt **statement, const char **rest,
                     ss_error *err) {
     for (;;) {
-        database->reads_schema = database->is_refused = false;
+        database->reads_schema = database->is_refused = database->is_out_of_memory = false;
         database->views_read.count = 0;
         if (sqlite3_prepare_v2(database->connection, text, -1, statement, rest) != SQLITE_OK) {
             if (!add_missing_table(database, text, err)) return false;

@@ -1,4 +1,4 @@
-// usage: devtools.mjs CONSUMERS TRACE. Prints the tracks and arrows that Chrome's Performance panel makes of a trace.
+// usage: devtools.mjs CONSUMERS TRACE. Prints the tracks that Chrome's Performance panel makes of a trace.
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
@@ -9,6 +9,5 @@ const { Handlers, TraceModel } = await engine("models/trace/trace.js");
 
 const model = TraceModel.Model.createWithAllHandlers();
 await model.parse(JSON.parse(readFileSync(path, "utf8")).traceEvents);
-const { data } = model.parsedTrace();
-const tracks = Handlers.Threads.threadsInTrace(data).map(({ name, entries }) => ({ name, entries }));
-console.log(JSON.stringify({ tracks, flows: data.Flows.flows }));
+const tracks = Handlers.Threads.threadsInTrace(model.parsedTrace().data);
+console.log(JSON.stringify(tracks.map(({ name, entries }) => ({ name, entries }))));
