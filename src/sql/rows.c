@@ -121,6 +121,8 @@ static bool read_rows(collector *state, ss_error *err) {
         }
     }
     if (status == SQLITE_DONE || status == SQLITE_NOMEM) return status == SQLITE_DONE;
+    if (status == SQLITE_FULL)
+        return ss_fail(err, SS_BAD_USAGE, "SQL: the query sorts or keeps over 1 GB. Narrow it, or export to sqlite");
     return ss_fail(err, SS_BAD_USAGE, "SQL: %s", sqlite3_errmsg(sqlite3_db_handle(state->statement)));
 }
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import resource
 import sys
 from pathlib import Path
 
@@ -103,6 +104,13 @@ def test_a_query_cannot_write(query, tmp_path):
     assert "can only read" in run("sql", query, CONV, status=2, cwd=tmp_path).stderr
     assert "one statement" in run("sql", "SELECT 1; " + query, CONV, status=2, cwd=tmp_path).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_large_sort_needs_no_file():
+    numbers = "WITH n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT 30000)"
+    query = numbers + " SELECT count(*) AS n FROM n GROUP BY printf('%900d', i % 3)"
+    done = run("sql", "--csv", query, CONV, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    assert done.stdout.split() == ["n", "10000", "10000", "10000"]
 
 
 @pytest.mark.parametrize(
