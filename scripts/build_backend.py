@@ -58,9 +58,9 @@ def build_wheel(wheel_directory: str, config_settings: Any = None, metadata_dire
     """The library is loaded through ctypes, so one wheel serves every version of Python."""
     tag = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
     files = {
-        f"{package}/{path.name}": path.read_bytes()
+        path.relative_to(ROOT / "python").as_posix(): path.read_bytes()
         for package in PACKAGES
-        for path in sorted((ROOT / "python" / package).iterdir())
+        for path in sorted((ROOT / "python" / package).rglob("*"))
         if path.suffix in (".py", ".typed")
     }
     files.update(_compile())

@@ -45,7 +45,9 @@ def test_the_example_builds_with_pkg_config(prefix, flags, tmp_path):
 
 
 def test_the_example_builds_with_cmake(prefix, flags, tmp_path):
-    execute("cmake", "-S", EXAMPLE, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_C_FLAGS=" + " ".join(flags))
+    execute(
+        "cmake", "-S", EXAMPLE, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_C_FLAGS=" + " ".join(flags)
+    )
     execute("cmake", "--build", tmp_path)
     assert_it_works(tmp_path / "slowest")
 

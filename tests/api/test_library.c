@@ -7,9 +7,9 @@
 #include "support/unit.h"
 
 #define OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define RECORD(name, type, start, micros)                                                  \
-    "node_stats { node_name: '" name "' all_start_micros: " #start " all_end_rel_micros: " \
-    #micros " timeline_label: '" name " = " type "()' }"
+#define RECORD(name, type, start, micros)                                                          \
+    "node_stats { node_name: '" name "' all_start_micros: " #start " all_end_rel_micros: " #micros \
+    " timeline_label: '" name " = " type "()' }"
 #define STEP(records) "step_stats { dev_stats { device: '/job:a/replica:0/task:0/device:CPU:0' " records " } }"
 
 static const char first[] = STEP(RECORD("a", "Add", 100, 1) RECORD("b", "Mul", 110, 3));

@@ -87,7 +87,9 @@ def test_sqlite3_reads_every_table(tmp_path):
     assert column(sqlite3(path, "SELECT name FROM sqlite_master WHERE type = 'table'"), "name") == [*tables, "notes"]
     counts = " UNION ALL ".join(f"SELECT count(*) AS n FROM {table}" for table in tables)
     assert sqlite3(path, counts) == view("sql", counts, CONV)["rows"]
-    assert column(sqlite3(path, "SELECT note FROM notes WHERE table_name = 'ops'"), "note") == view("ops", CONV)["notes"]
+    assert (
+        column(sqlite3(path, "SELECT note FROM notes WHERE table_name = 'ops'"), "note") == view("ops", CONV)["notes"]
+    )
 
 
 def test_sqlite3_reads_odd_names(tmp_path):

@@ -5,8 +5,10 @@ import gc
 import json
 import linecache
 import os
+import resource
 import sys
 import threading
+import warnings
 
 from common import FEATURES, TARGETS, started_session, tf
 
@@ -82,6 +84,15 @@ for number in range(5):
     with block("repeated-{}".format(number)):
         steps(1)
 facts["files_left_open"] = len(os.listdir("/proc/self/fd")) - files_before
+
+limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always", RuntimeWarning)
+    with block("no-room"):
+        steps(2)
+resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+facts["no-room"] = [str(item.message) for item in caught]
 
 if not is_plain:
     facts["labels"] = [row["label"] for row in loop.steps()]

@@ -61,6 +61,11 @@ def test_a_recording_is_never_overwritten_and_an_empty_one_says_so(blocks):
     assert facts["empty"][0] == [] and "Nothing was recorded" in facts["empty"][1][0]
 
 
+def test_with_no_room_the_block_runs_unrecorded(blocks):
+    [warning] = blocks[1]["facts"]["no-room"]
+    assert warning.endswith("The block runs unrecorded.") and not (blocks[0] / "no-room").exists()
+
+
 def test_a_block_within_the_record_command(tf, package_env, tmp_path):
     program = (
         "import stepscope, sys; from common import started_session; session, loss, train = started_session()\n"

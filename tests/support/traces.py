@@ -8,7 +8,8 @@ from .synthetic import op, trace, write
 CONV = FIXTURES / "conv"
 # By type, as TensorFlow's own classes read that trace: the number of runs, and their nanoseconds.
 CONV_TYPES = {
-    kind: (runs, ns) for kind, (runs, ns, *_) in json.loads(CONV.with_suffix(".expected.json").read_text())["types"].items()
+    kind: (runs, ns)
+    for kind, (runs, ns, *_) in json.loads(CONV.with_suffix(".expected.json").read_text())["types"].items()
 }
 ODD_NAMES = ["=cmd|' /C calc'!A0", 'a,"b"\nc', "\x1b]0;title\x07", "'); DROP TABLE nodes; --", "bad\ufffdend"]
 
