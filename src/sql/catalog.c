@@ -50,7 +50,7 @@ static size_t count_views(void) {
 static bool add_entry(ss_catalog *catalog, const ss_relation *relation, const ss_result *result) {
     ss_catalog_entry *entry = ss_arena_alloc(&catalog->description.arena, sizeof *entry);
     if (entry) *entry = (ss_catalog_entry){*relation, result};
-    return entry && SS_PUSH(catalog->entries, entry);
+    return entry && SS_PUSH(catalog->entries, entry); /* NOLINT(bugprone-sizeof-expression): it holds pointers. */
 }
 
 bool ss_catalog_open(ss_catalog *catalog, const ss_profile *profile, const ss_query *query, ss_error *err) {

@@ -19,6 +19,7 @@ static bool note_reading(ss_database *database, const char *table, const char *c
     if (ss_starts_with_any(ss_bytes_of(table), (const char *const[]){"sqlite_", "pragma_", NULL}))
         database->reads_schema |= strcmp(column, "ROWID") != 0;
     const ss_catalog_entry *entry = ss_catalog_find(&database->catalog, table);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): it holds pointers. */
     database->is_out_of_memory |= entry && entry->result && !SS_PUSH(database->views_read, entry->result);
     return !database->is_out_of_memory;
 }
