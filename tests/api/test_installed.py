@@ -10,10 +10,6 @@ EXAMPLE = ROOT / "examples" / "c"
 HEADER = ROOT / "include" / "stepscope.h"
 
 
-def symbols(library, *options):
-    return {line.split()[-1].partition("@")[0] for line in execute("nm", "-D", *options, library).stdout.splitlines()}
-
-
 @pytest.fixture(scope="module")
 def prefix(library, tmp_path_factory):
     """It is moved after it is installed, so nothing in it may hold its path."""
@@ -53,18 +49,7 @@ def test_the_example_builds_with_cmake(prefix, flags, tmp_path):
 
 
 def test_it_exports_the_header_and_no_foreign_name(library):
-    exported, declared = symbols(library, "--defined-only"), re.findall(r"^SS_API .*?(\w+)\(", HEADER.read_text(), re.M)
+    exported = set(execute("nm", "-D", "--defined-only", library).stdout.split()[2::3])
+    declared = re.findall(r"^SS_API .*?(\w+)\(", HEADER.read_text(), re.MULTILINE)
     assert "ss_profiler_view" in declared and set(declared) <= exported
     assert [name for name in exported if not name.startswith("ss_")] == []
-
-
-def test_it_cannot_exit_print_or_change_the_process(library):
-    used = symbols(library, "--undefined-only")
-    forbidden = "exit _exit abort __assert_fail stdout stderr printf __printf_chk puts perror setlocale sigaction chdir"
-    assert "malloc" in used and used.isdisjoint(forbidden.split())
-
-
-def test_it_has_no_global_variables(library):
-    writable = re.findall(r" O \.t?(?:data|bss)\t\S+ +(?:\.hidden )?(\S+)", execute("objdump", "-t", library).stdout)
-    assert "__dso_handle" in writable
-    assert [name for name in writable if not name.startswith(("__", "completed."))] == []  # Those are the compiler's.

@@ -1,8 +1,10 @@
 """The package as pip makes it. One build serves all: sources go into a repository, and its URL gives a wheel."""
 
 import json
+import re
 import sys
 import tarfile
+import zipfile
 
 import pytest
 from support.cli import PROGRAMS, ROOT, execute
@@ -48,3 +50,23 @@ def test_the_wheel_records_on_python_36(wheel, tf_on_python36, tmp_path):
     done = run_installed(tf_on_python36, wheel, tmp_path, program, tmp_path / "out")
     assert done.stdout == "4\n"  # Two layers, each with a kernel and a bias.
     assert "Profiler session started" not in done.stderr  # The wheel has the recorder's native part too.
+
+
+@pytest.fixture
+def release_library(wheel, tmp_path):
+    """The one under test may be sanitized, and then the linker keeps the program's code in it too."""
+    with zipfile.ZipFile(wheel) as archive:
+        return archive.extract("stepscope/lib/libstepscope.so.0", tmp_path)
+
+
+def test_the_library_cannot_exit_print_or_change_the_process(release_library):
+    used = set(re.findall(r" U (\w+)", execute("nm", "-D", release_library).stdout))
+    forbidden = "exit _exit abort __assert_fail stdout stderr printf __printf_chk puts perror setlocale sigaction chdir"
+    assert "malloc" in used and used.intersection(forbidden.split()) == set()
+
+
+def test_the_library_has_no_global_variables(release_library):
+    table = execute("objdump", "-t", release_library).stdout
+    writable = re.findall(r" \.t?(?:data|bss)\t\S+ +(?:\.hidden )?(\w\S*)", table)
+    assert "__dso_handle" in writable
+    assert [name for name in writable if not name.startswith(("__", "completed."))] == []  # Those are the compiler's.
