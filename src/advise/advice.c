@@ -1,6 +1,6 @@
 #include "advise/advice.h"
 
-#include "advise/rules.h"
+#include "advise/straggler.h"
 #include "analyze/ops.h"
 
 typedef struct {
@@ -22,27 +22,27 @@ static const ss_column columns[] = {
 static const ss_schema schema = {SS_SCHEMA("advice", advice_row, columns)};
 
 static bool (*const rules[])(ss_inquiry *state) = {
-    ss_rule_leaks,
-    ss_rule_memory_full,
-    ss_rule_input,
-    ss_rule_python_gap,
-    ss_rule_slow_feed,
-    ss_rule_python_op,
-    ss_rule_dense_gradient,
-    ss_rule_big_temporary,
-    ss_rule_control_deps,
-    ss_rule_few_threads,
-    ss_rule_cpu_fallback,
-    ss_rule_gpu_copies,
-    ss_rule_unfused_batch_norm,
-    ss_rule_data_format,
-    ss_rule_tiny_ops,
-    ss_rule_gpu_idle,
-    ss_rule_hot_op,
+    ss_rule_leaks,        ss_rule_memory_full,        ss_rule_straggler,
+    ss_rule_input,        ss_rule_python_gap,         ss_rule_slow_feed,
+    ss_rule_python_op,    ss_rule_dense_gradient,     ss_rule_big_temporary,
+    ss_rule_control_deps, ss_rule_few_threads,        ss_rule_cpu_fallback,
+    ss_rule_gpu_copies,   ss_rule_unfused_batch_norm, ss_rule_data_format,
+    ss_rule_tiny_ops,     ss_rule_gpu_idle,           ss_rule_hot_op,
 };
 
-static bool tabulate(const ss_inquiry *state, ss_table *table) {
+bool ss_add_finding(ss_table *advice, const ss_finding *finding) {
     static const char *const severities[] = {"low", "medium", "high"};
+    return ss_table_add(advice, &(advice_row){.rule = finding->rule,
+                                              .severity = severities[ss_severity_of(finding)],
+                                              .evidence = finding->evidence,
+                                              .ops = finding->ops,
+                                              .line = finding->line,
+                                              .fix = finding->fix,
+                                              .caution = finding->caution,
+                                              .speedup = finding->speedup});
+}
+
+static bool tabulate(const ss_inquiry *state, ss_table *table) {
     ss_keyed_vector order = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < state->findings.count; i++) {
@@ -55,16 +55,9 @@ static bool tabulate(const ss_inquiry *state, ss_table *table) {
     }
     ok = ok && ss_sort_keyed(order.items, order.count);
     for (uint32_t i = 0; ok && i < order.count; i++) {
-        const ss_finding *finding = &state->findings.items[order.items[i].value];
-        const advice_row row = {.rule = finding->rule,
-                                .severity = severities[ss_severity_of(finding)],
-                                .evidence = finding->evidence,
-                                .ops = finding->ops,
-                                .line = ss_line_text(state->result, state->profile, finding->frame),
-                                .fix = finding->fix,
-                                .caution = finding->caution,
-                                .speedup = finding->speedup};
-        ok = ss_table_add(table, &row);
+        ss_finding finding = state->findings.items[order.items[i].value];
+        if (!finding.line) finding.line = ss_line_text(state->result, state->profile, finding.frame);
+        ok = ss_add_finding(table, &finding);
     }
     free(order.items);
     return ok;

@@ -13,6 +13,7 @@ typedef struct {
     const char *ops;     /* Names, as in a table. */
     const char *caution; /* How the fix could change results, or NULL. */
     uint32_t frame;
+    const char *line;        /* In place of the frame, unless NULL. */
     double speedup;          /* NAN if there is no prediction. */
     ss_severity least, most; /* Within these, the speed-up decides. */
     bool is_urgent;          /* The program is going to fail. */

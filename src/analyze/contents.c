@@ -1,6 +1,7 @@
 /* What the profile is of: devices, kinds of call with their runs, and recorded processes. */
 #include "analyze/lists.h"
 #include "model/device.h"
+#include "model/tasks.h"
 
 typedef struct {
     const char *device, *kind;
@@ -114,9 +115,5 @@ bool ss_list_contents(const ss_selection *selection, ss_result *result) {
 }
 
 const char *ss_process_fact(const ss_profile *profile, uint32_t process, const char *name) {
-    SS_EACH(i, profile->processes.items[process].facts) {
-        if (ss_is(ss_bytes_at(profile, profile->facts.items[i].name), name))
-            return ss_text_at(profile, profile->facts.items[i].value);
-    }
-    return NULL;
+    return ss_text_or_null(profile, ss_fact_of(profile, process, name));
 }

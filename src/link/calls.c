@@ -8,8 +8,10 @@ static void drop_repeats(ss_profile *profile) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < profile->calls.count; i++) {
         const ss_call *last = kept ? &calls[kept - 1] : NULL;
-        const bool repeats = last && last->start_ns == calls[i].start_ns && last->wall_ns == calls[i].wall_ns &&
-                             last->kind == calls[i].kind && last->index == calls[i].index;
+        const bool repeats =
+            last && last->start_ns == calls[i].start_ns && last->wall_ns == calls[i].wall_ns &&
+            last->kind == calls[i].kind && last->index == calls[i].index &&
+            profile->processes.items[last->process].member == profile->processes.items[calls[i].process].member;
         if (!repeats) calls[kept++] = calls[i];
     }
     profile->calls.count = kept;

@@ -136,7 +136,7 @@ static bool group_step(grouping *state, uint32_t step) {
     return ok;
 }
 
-/* `by_kind` holds the steps of one kind, in time order. */
+/* `by_kind` holds the steps of one kind on one member, in time order. */
 static void mark_cold(ss_profile *profile, const ss_keyed *by_kind, uint32_t count, int64_t *spans) {
     for (uint32_t i = 1; i < count; i++) spans[i - 1] = profile->steps.items[by_kind[i].value].span_ns;
     const int64_t usual_ns = ss_quantile(spans, count - 1, 0.5);
@@ -173,7 +173,8 @@ bool ss_link_infer_kinds(ss_profile *profile) {
         ss_step *step = &profile->steps.items[i];
         if (step->kind != SS_NONE) continue;
         if (step->outside) step->kind = kind_in_source(profile, step->source);
-        ok = step->kind != SS_NONE || (group_step(&state, i) && SS_PUSH(by_kind, (ss_keyed){step->kind, i}));
+        ok = step->kind != SS_NONE ||
+             (group_step(&state, i) && SS_PUSH(by_kind, (ss_keyed){(int64_t)step->kind << 32 | step->member, i}));
     }
     ok = ok && mark_cold_steps(profile, &by_kind);
     for (uint32_t i = 0; i < state.jobs.count; i++) free(state.jobs.items[i].names.items);

@@ -73,15 +73,23 @@ static int richness(const ss_profile *profile, const ss_step *step) {
 /* Formats round to the microsecond in different ways. */
 enum { ROUNDING_NS = 2000 };
 
+/* Ranks in lockstep can start and end within a microsecond of each other. */
+static bool are_of_two_members(const ss_profile *profile, const ss_step *a, const ss_step *b) {
+    const bool are_alike = (profile->folders.items[a->folder].process == SS_NONE) ==
+                           (profile->folders.items[b->folder].process == SS_NONE);
+    return are_alike && a->member && b->member && a->member != b->member;
+}
+
 /* The latest of the `kept` steps that is the same as `step`, or SS_NONE. A file that is cut off has only part of it. */
-static uint32_t find_twin(const ss_step *steps, const uint64_t *fingerprints, uint32_t kept, const ss_step *step,
+static uint32_t find_twin(const ss_profile *profile, const uint64_t *fingerprints, uint32_t kept, const ss_step *step,
                           uint64_t fingerprint) {
+    const ss_step *steps = profile->steps.items;
     for (uint32_t i = kept; i-- > 0;) {
         const bool partial =
             (step->partial || steps[i].partial) && step->source != steps[i].source && step->folder == steps[i].folder;
         const int64_t gap_ns = step->start_ns - steps[i].start_ns;
         if (gap_ns > ss_max(ROUNDING_NS, partial ? steps[i].span_ns : 0)) break;
-        if (step->outside == steps[i].outside &&
+        if (step->outside == steps[i].outside && !are_of_two_members(profile, step, &steps[i]) &&
             (partial || (fingerprints[i] == fingerprint && llabs(step->span_ns - steps[i].span_ns) <= ROUNDING_NS)))
             return i;
     }
@@ -92,7 +100,7 @@ static void drop_repeats(ss_profile *profile, uint64_t *fingerprints) {
     ss_step *steps = profile->steps.items;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < profile->steps.count; i++) {
-        const uint32_t twin = find_twin(steps, fingerprints, kept, &steps[i], fingerprints[i]);
+        const uint32_t twin = find_twin(profile, fingerprints, kept, &steps[i], fingerprints[i]);
         if (twin == SS_NONE) {
             fingerprints[kept] = fingerprints[i];
             steps[kept++] = steps[i];

@@ -34,6 +34,7 @@ typedef struct {
     SS_VECTOR(ss_execution) executions;
     SS_VECTOR(ss_activity) activities;
     SS_VECTOR(ss_allocation) allocations;
+    SS_VECTOR(ss_cause) causes;
 
     SS_VECTOR(ss_run) runs;
     SS_VECTOR(ss_process) processes;

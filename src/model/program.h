@@ -18,6 +18,8 @@ typedef struct {
 
 typedef struct {
     ss_string name;
+    ss_string job;    /* After linking: the same for all members of a distributed job, and empty for other programs. */
+    ss_string member; /* After linking: its task, as `ss_device.worker` has it, or else its name. */
     uint32_t run;
     ss_range facts;
     ss_string failure;      /* The last time that a call ran out of memory, or empty. */

@@ -7,7 +7,8 @@ typedef enum { SS_CPU, SS_GPU } ss_device_kind;
 
 typedef struct {
     ss_string name;
-    ss_string task; /* "/job:worker/replica:0/task:1", or empty. */
+    ss_string task;   /* "/job:worker/replica:0/task:1", or empty. */
+    ss_string worker; /* After linking, "/job:worker/task:1"; empty on localhost. */
     ss_device_kind kind;
     int64_t number;
 } ss_device;
@@ -114,16 +115,24 @@ typedef struct {
     ss_memory_role role : 8;
 } ss_allocation;
 
+/* What a step says about clocks, in the times that the file has. If `call` is SS_UNKNOWN, the clock of the task `other`
+ * is at most `end_ns` ahead of that of `task`. Otherwise `task` ran the collective op `other` in that call. */
+typedef struct {
+    int64_t call, start_ns, end_ns;
+    ss_string task, other;
+} ss_cause;
+
 /* One traced call. After linking, its executions and activities are in order of start. */
 typedef struct {
     int64_t start_ns, span_ns;
     int64_t label;   /* The source's own number for it, or SS_UNKNOWN. */
     int64_t wall_ns; /* As the program saw it, or SS_UNKNOWN. */
     ss_string tag;
-    ss_string job; /* What the file says that the step did, if anything. */
+    ss_string job;    /* What the file says that the step did, if anything. */
+    ss_string member; /* The rank, task or process that made the call, if known. */
     uint32_t source, folder, kind;
     uint32_t call, graph, log; /* Each may be SS_NONE. */
-    ss_range executions, activities, allocations;
+    ss_range executions, activities, allocations, causes;
     bool cold;
     bool outside;       /* Not a step, but what lay between a file's steps. These come last, and have no number. */
     bool partial;       /* Its file is cut off. */

@@ -34,6 +34,8 @@ static bool is_users_control(const ss_profile *profile, const ss_op *from, const
     const ss_bytes from_name = ss_bytes_at(profile, from->name);
     const ss_bytes to_name = ss_bytes_at(profile, to->name);
     const ss_bytes to_type = ss_bytes_at(profile, to->type);
+    /* A worker must hand in its gradients before it waits for the others. */
+    if (to->waits_for == SS_WAITS_FOR_REMOTE) return false;
     if (enters_users_block(profile, from, to)) return true;
     return !ss_starts_with_any(ss_bytes_at(profile, from->type), NAMES("Identity", "Switch", "Merge", "Enter", "Const",
                                                                        "Variable", "VarHandle", "_Arg", "Assert")) &&

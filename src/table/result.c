@@ -40,6 +40,19 @@ const char *ss_result_take(ss_result *result, ss_text *text) {
     return copy;
 }
 
+bool ss_result_keep_texts(ss_result *result) {
+    for (ss_table *table = result->tables; table < result->tables + result->table_count; table++) {
+        for (size_t column = 0; column < table->schema->column_count; column++) {
+            for (uint32_t row = 0; ss_type_is_text(table->schema->columns[column].type) && row < table->count; row++) {
+                ss_cell cell = ss_table_cell(table, row, column);
+                if (cell.text) cell.text = kept(result, ss_arena_copy(&result->arena, ss_bytes_of(cell.text)));
+                ss_table_set(table, row, column, cell);
+            }
+        }
+    }
+    return !result->failed;
+}
+
 void ss_names_add(ss_text *names, const char *name) {
     if (names->size) ss_text_put(names, SS_NAME_SEPARATOR);
     for (; *name; name++)

@@ -32,6 +32,9 @@ const char *ss_result_format(ss_result *result, const char *format, ...) SS_PRIN
 /* Frees `text`. Returns NULL if it was empty. */
 const char *ss_result_take(ss_result *result, ss_text *text);
 
+/* Copies the texts of every table, so that what they were borrowed from may be freed. */
+bool ss_result_keep_texts(ss_result *result);
+
 /* Adds a name to the text of an SS_TYPE_NAMES cell. */
 void ss_names_add(ss_text *names, const char *name);
 

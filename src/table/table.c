@@ -41,6 +41,21 @@ ss_cell ss_table_cell(const ss_table *table, uint32_t row, size_t column) {
     return cell;
 }
 
+void ss_table_set(ss_table *table, uint32_t row, size_t column, ss_cell cell) {
+    if (column >= table->schema->column_count) return;
+    const ss_column *declared = &table->schema->columns[column];
+    void *at = table->rows + row * table->schema->row_size + declared->offset;
+    if (ss_type_is_text(declared->type)) {
+        *(const char **)at = cell.text;
+    } else if (declared->type == SS_TYPE_FLAG) {
+        *(bool *)at = cell.integer;
+    } else if (ss_type_is_real(declared->type)) {
+        *(double *)at = cell.real;
+    } else {
+        *(int64_t *)at = cell.integer;
+    }
+}
+
 static size_t find_column(const ss_schema *schema, const char *name) {
     size_t column = 0;
     while (column < schema->column_count && strcmp(schema->columns[column].name, name) != 0) column++;

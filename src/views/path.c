@@ -2,11 +2,13 @@
 #include "base/stats.h"
 #include "base/units.h"
 #include "model/op.h"
+#include "model/tasks.h"
 #include "simulate/critical_path.h"
+#include "simulate/release.h"
 #include "views/pages.h"
 
 typedef struct {
-    const char *name, *type, *line, *device, *role, *reason, *behind, *headline;
+    const char *name, *type, *line, *device, *worker, *role, *reason, *behind, *headline;
     int64_t step, start_ns, duration_ns, slack_ns, executions, waited_ns, span_ns, path_ns, work_ns;
     double share, parallelism;
 } path_row;
@@ -32,6 +34,7 @@ static const ss_column path_columns[] = {
     COLUMN(line, SS_TYPE_TEXT, SS_SHOWN, "Line", "Its source line"),
     COLUMN(role, SS_TYPE_TEXT, SS_HIDDEN, "Role", "op, wait, kernel or copy"),
     COLUMN(device, SS_TYPE_TEXT, SS_HIDDEN, "Device", "Its device"),
+    COLUMN(worker, SS_TYPE_TEXT, SS_HIDDEN, "Worker", "Its task, rank or process; for a transfer, the receiver"),
 };
 static const ss_schema path_schema = {SS_SCHEMA("path", path_row, path_columns)};
 
@@ -71,19 +74,56 @@ static path_row describe(const ss_profile *profile, const ss_task *task, ss_resu
     return row;
 }
 
-static bool tabulate_path(const ss_dependencies *graph, const ss_critical_path *path, ss_table *table,
-                          ss_result *result) {
+static bool add_link(const ss_dependencies *graph, const ss_task *task, path_row row, ss_table *table,
+                     ss_result *result) {
+    const ss_profile *profile = graph->profile;
+    path_row added = describe(profile, task, result);
+    const uint32_t device = task->activity != SS_NONE
+                                ? ss_device_of_activity(profile, &profile->activities.items[task->activity])
+                                : profile->ops.items[task->op].device;
+    added.worker = ss_text_or_null(profile, ss_worker_of(profile, graph->step, device));
+    added.start_ns = row.start_ns;
+    added.duration_ns = row.duration_ns;
+    added.share = ss_share_of(row.duration_ns, row.path_ns);
+    if (task->activity != SS_NONE) ss_table_show(table, "role", SS_IF_ROOM, NULL);
+    if (table->count && added.worker != ((const path_row *)ss_table_row(table, 0))->worker)
+        ss_table_show(table, "worker", SS_SHOWN, NULL);
+    return ss_table_add(table, &added);
+}
+
+/* Where `task` waits for another worker, that worker's ops come first, and take their time from its own. */
+static bool add_stretch(ss_producers *producers, const ss_dependencies *graph, const ss_task *task, path_row whole,
+                        ss_table *table, ss_result *result) {
+    const int64_t end_ns = whole.start_ns + whole.duration_ns;
+    ss_release release;
+    bool ok = ss_find_release(producers, graph->step, task, &release);
+    for (uint32_t i = release.chain.count; ok && i-- > 1;) {
+        const ss_task *own = &release.graph.tasks.items[release.chain.items[i]];
+        const ss_task *next = &release.graph.tasks.items[release.chain.items[i - 1]];
+        path_row part = {.start_ns = ss_max(own->start_ns, whole.start_ns), .path_ns = whole.path_ns};
+        part.duration_ns = ss_min(own->start_ns + ss_lag_ns(own, next), end_ns) - part.start_ns;
+        if (part.duration_ns <= 0) continue;
+        ok = add_link(&release.graph, own, part, table, result);
+        whole.start_ns = part.start_ns + part.duration_ns;
+        whole.duration_ns -= part.duration_ns;
+    }
+    ss_release_free(&release);
+    return ok && add_link(graph, task, whole, table, result);
+}
+
+static bool tabulate_path(ss_producers *producers, const ss_dependencies *graph, const ss_critical_path *path,
+                          ss_table *table, ss_result *result) {
     ss_numbers durations = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < path->tasks.count; i++) {
         const ss_task *task = &graph->tasks.items[path->tasks.items[i]];
-        path_row row = describe(graph->profile, task, result);
+        path_row row = {.start_ns = task->start_ns, .path_ns = path->path_ns};
         row.duration_ns = i + 1 < path->tasks.count ? ss_lag_ns(task, &graph->tasks.items[path->tasks.items[i + 1]])
                                                     : task->duration_ns;
-        row.share = ss_share_of(row.duration_ns, path->path_ns);
-        ok = ss_table_add(table, &row) && SS_PUSH(durations, row.duration_ns);
-        if (task->activity != SS_NONE) ss_table_show(table, "role", SS_IF_ROOM, NULL);
+        ok = add_stretch(producers, graph, task, row, table, result);
     }
+    for (uint32_t i = 0; ok && i < table->count; i++)
+        ok = SS_PUSH(durations, ((const path_row *)ss_table_row(table, i))->duration_ns);
     table->title = "The critical path";
     if (ok && durations.count > PATH_ROWS_SHOWN) {
         table->title =
@@ -181,7 +221,7 @@ bool ss_view_path(const ss_selection *selection, const ss_query *query, ss_resul
     const uint32_t step = ss_median_step(selection, &ok);
     if (step != SS_NONE) {
         ok = ss_find_dependencies(&producers, &selection->profile->steps.items[step], &graph) &&
-             ss_find_critical_path(&graph, &path) && tabulate_path(&graph, &path, chain, result) &&
+             ss_find_critical_path(&graph, &path) && tabulate_path(&producers, &graph, &path, chain, result) &&
              tabulate_slack(&graph, &path, slack, result) && tabulate_holdups(&graph, serialized, result);
         row = summarise(&graph, &path, step, result);
     }

@@ -5,6 +5,7 @@
 #include "analyze/static_costs.h"
 #include "base/units.h"
 #include "views/pages.h"
+#include "views/workers.h"
 
 typedef struct {
     int64_t steps, executions, total_ns, flops;
@@ -170,6 +171,18 @@ static const ss_view views[] = {
      .coverage = SS_AGGREGATE,
      .main_table = "summary",
      .run = ss_view_whatif},
+    {.name = "workers",
+     .summary = "The workers of a distributed job: stragglers, servers, traffic and clocks",
+     .description =
+         "Compares each worker's own work and waiting with the others', and names the stragglers and the ops "
+         "that make them slow. Shows the load on each parameter server, the traffic between tasks, and how "
+         "far the clocks are apart.",
+     .examples = "stepscope workers my-job\n"
+                 "stepscope workers --table traffic --top 0 my-job\n",
+     .uses = SS_USES_STEPS,
+     .coverage = SS_AGGREGATE,
+     .main_table = "workers",
+     .run = ss_view_workers},
     {.name = "kernels",
      .summary = "GPU kernels, with the ops that launched them",
      .description = "Sums the time of each kernel, for each op and stream. A kernel counts once, however many rows of "

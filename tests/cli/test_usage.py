@@ -17,6 +17,7 @@ COMMANDS = [
     "whatif",
     "advise",
     "diff",
+    "workers",
     "kernels",
     "transfers",
     "steps",
