@@ -1,1 +1,16 @@
-# stepscope-mpi, which is built only where MPI is installed.
+# stepscope-mpi, which is built only where MPI is installed. It is the program with another main.
+option(STEPSCOPE_MPI "Build stepscope-mpi if MPI is found" ON)
+if(STEPSCOPE_MPI)
+  find_package(MPI COMPONENTS C QUIET)
+endif()
+if(NOT STEPSCOPE_MPI OR NOT MPI_C_FOUND)
+  message(STATUS "stepscope-mpi is not built. It needs MPI, such as libmpich-dev, and STEPSCOPE_MPI=ON.")
+  return()
+endif()
+
+file(GLOB mpi_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/mpi/*.c)
+add_executable(stepscope-mpi ${mpi_sources} "$<FILTER:$<TARGET_OBJECTS:stepscope>,EXCLUDE,/cli/main\\.c>")
+get_target_property(program_libraries stepscope LINK_LIBRARIES)
+target_link_libraries(stepscope-mpi PRIVATE ${program_libraries} MPI::MPI_C)
+add_dependencies(stepscope-mpi stepscope)
+install(TARGETS stepscope-mpi)

@@ -42,16 +42,17 @@ bool ss_add_finding(ss_table *advice, const ss_finding *finding) {
                                               .speedup = finding->speedup});
 }
 
+/* The lowest comes first. */
+static int64_t rank_of(bool is_urgent, ss_severity severity, double speedup) {
+    return is_urgent ? INT64_MIN : -ss_round(((int)severity * 1e6 + fmin(fmax(speedup, 1), 1e6)) * 1e6);
+}
+
 static bool tabulate(const ss_inquiry *state, ss_table *table) {
     ss_keyed_vector order = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < state->findings.count; i++) {
         const ss_finding *finding = &state->findings.items[i];
-        const double gain = fmin(fmax(finding->speedup, 1), 1e6);
-        ok = SS_PUSH(
-            order,
-            (ss_keyed){finding->is_urgent ? INT64_MIN : -ss_round(((int)ss_severity_of(finding) * 1e6 + gain) * 1e6),
-                       i});
+        ok = SS_PUSH(order, (ss_keyed){rank_of(finding->is_urgent, ss_severity_of(finding), finding->speedup), i});
     }
     ok = ok && ss_sort_keyed(order.items, order.count);
     for (uint32_t i = 0; ok && i < order.count; i++) {
@@ -90,6 +91,29 @@ ss_table *ss_advise(const ss_usage *usage, const ss_op_total *totals, const ss_m
     free(state.chosen);
     free(state.findings.items);
     return ok ? table : NULL;
+}
+
+bool ss_order_advice(ss_table *advice) {
+    ss_keyed *order = SS_NEW_ARRAY(ss_keyed, advice->count);
+    uint32_t *moved_to = ss_new_indices(advice->count);
+    for (uint32_t i = 0; order && i < advice->count; i++) {
+        const advice_row *row = ss_table_row(advice, i);
+        const ss_bytes severity = ss_bytes_of(row->severity);
+        order[i] = (ss_keyed){
+            rank_of(ss_is_any(ss_bytes_of(row->rule), SS_NAMES("graph-growth", "memory-leak", "memory-full")) &&
+                        ss_is(severity, "high"),
+                    ss_is(severity, "high")  ? SS_HIGH
+                    : ss_is(severity, "low") ? SS_LOW
+                                             : SS_MEDIUM,
+                    row->speedup),
+            i};
+    }
+    const bool ok = order && moved_to && ss_sort_keyed(order, advice->count);
+    for (uint32_t i = 0; ok && i < advice->count; i++) moved_to[order[i].value] = i;
+    if (ok && advice->count) ss_scatter_rows(advice->rows, advice->count, sizeof(advice_row), moved_to);
+    free(order);
+    free(moved_to);
+    return ok;
 }
 
 const char *ss_describe_advice(const ss_table *advice, ss_result *result) {

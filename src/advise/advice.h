@@ -7,5 +7,7 @@
 /* Adds the table "advice", best first. `totals` and `memory` are those of the same selection. NULL when memory runs
  * out. */
 ss_table *ss_advise(const ss_usage *usage, const ss_op_total *totals, const ss_memory *memory, ss_result *result);
+/* Puts rows that came from several such tables in that order. */
+bool ss_order_advice(ss_table *advice);
 /* The first finding in a sentence, or that there is nothing to fix. */
 const char *ss_describe_advice(const ss_table *advice, ss_result *result);

@@ -52,7 +52,6 @@ typedef struct {
 typedef enum {
     SS_TALLY_PARTS,
     SS_TALLY_STEPS,
-    SS_TALLY_CALLS,
     SS_TALLY_COLD_STEPS,
     SS_TALLY_OTHER_STEPS,
     SS_TALLY_LOOSE_STEPS,
@@ -144,5 +143,5 @@ bool ss_job_add_traffic(ss_job *job, const ss_selection *selection);
 bool ss_job_summarise(ss_job *job, const ss_selection *selection, bool adds_absent);
 /* Adds the selected executions. `totals` are theirs. */
 bool ss_job_add_ops(ss_job *job, const ss_selection *selection, const ss_op_total *totals, ss_grouping_options options);
-/* The table that `ss_analyze_ops` makes, except that quantiles are to within 1%. Sets `*all`. */
-ss_table *ss_job_tabulate_ops(const ss_job *job, ss_grouping by, ss_amounts *all, ss_result *result);
+/* Adds the rows that `ss_analyze_ops` would, except that quantiles are to within 1%. Sets `*all`. */
+bool ss_job_fill_ops(const ss_job *job, ss_grouping by, ss_table *table, ss_amounts *all);

@@ -72,9 +72,7 @@ static bool gather_durations(analysis *state) {
     return state->durations != NULL;
 }
 
-static const char *shapes_text(const analysis *state, uint32_t op, ss_result *result) {
-    const ss_profile *profile = state->selection->profile;
-    const ss_op_total *total = &state->totals[op];
+const char *ss_describe_shapes(const ss_profile *profile, const ss_op_total *total, uint32_t op, ss_result *result) {
     const ss_range inputs = profile->ops.items[op].inputs;
     ss_text text = {0};
     bool any_known = total->outputs != 0;
@@ -99,6 +97,23 @@ static const char *shapes_text(const analysis *state, uint32_t op, ss_result *re
     return ss_result_take(result, &text);
 }
 
+ss_ops_row ss_row_of_amounts(const ss_selection *selection, const ss_amounts *amounts, int64_t all_ns) {
+    const bool has_rate = amounts->flops > 0 && !amounts->lacks_kernels;
+    return (ss_ops_row){
+        .executions = amounts->executions,
+        .total_ns = amounts->total_ns,
+        .cpu_ns = amounts->cpu_ns,
+        .gpu_ns = amounts->lacks_kernels ? SS_UNKNOWN : amounts->gpu_ns,
+        .wait_ns = amounts->wait_ns,
+        .per_step_ns = ss_per_step(selection, amounts->total_ns),
+        .parameters = SS_UNKNOWN,
+        .share = all_ns ? ss_share_of(amounts->total_ns, all_ns) : 0,
+        .flops = ss_known_flops(amounts),
+        .flops_per_second = has_rate ? ss_share_of(amounts->flops, amounts->arithmetic_ns) * 1e9 : NAN,
+        .flops_coverage = ss_share_of(amounts->counted_ns, amounts->total_ns),
+    };
+}
+
 static ss_ops_row make_row(const analysis *state, uint32_t group, int64_t all_ns, ss_result *result) {
     const ss_profile *profile = state->selection->profile;
     const ss_amounts *amounts = &state->amounts[group];
@@ -107,25 +122,13 @@ static ss_ops_row make_row(const analysis *state, uint32_t group, int64_t all_ns
     const uint32_t frame = profile->ops.items[state->leader_by_line[group]].frame;
     ss_text name = {0};
     ss_text_add(&name, ss_pool_get(&state->groups.names, group + 1));
-    const bool has_rate = amounts->flops > 0 && !amounts->lacks_kernels;
-    ss_ops_row row = {
-        .name = ss_result_take(result, &name),
-        .type = ss_text_at(profile, profile->ops.items[state->leader_by_type[group]].type),
-        .line = ss_line_text(result, profile, frame),
-        .code = frame == SS_NONE ? NULL : ss_text_or_null(profile, profile->frames.items[frame].code),
-        .shapes = shapes_text(state, state->leader_by_type[group], result),
-        .executions = amounts->executions,
-        .total_ns = amounts->total_ns,
-        .cpu_ns = amounts->cpu_ns,
-        .gpu_ns = amounts->lacks_kernels ? SS_UNKNOWN : amounts->gpu_ns,
-        .wait_ns = amounts->wait_ns,
-        .per_step_ns = ss_per_step(state->selection, amounts->total_ns),
-        .parameters = SS_UNKNOWN,
-        .share = all_ns ? ss_share_of(amounts->total_ns, all_ns) : 0,
-        .flops = ss_known_flops(amounts),
-        .flops_per_second = has_rate ? ss_share_of(amounts->flops, amounts->arithmetic_ns) * 1e9 : NAN,
-        .flops_coverage = ss_share_of(amounts->counted_ns, amounts->total_ns),
-    };
+    const uint32_t leader = state->leader_by_type[group];
+    ss_ops_row row = ss_row_of_amounts(state->selection, amounts, all_ns);
+    row.name = ss_result_take(result, &name);
+    row.type = ss_text_at(profile, profile->ops.items[leader].type);
+    row.line = ss_line_text(result, profile, frame);
+    row.code = frame == SS_NONE ? NULL : ss_text_or_null(profile, profile->frames.items[frame].code);
+    row.shapes = ss_describe_shapes(profile, &state->totals[leader], leader, result);
     row.median_ns = ss_quantile(durations, count, 0.5);
     row.p95_ns = ss_quantile(durations, count, 0.95);
     return row;
@@ -168,7 +171,7 @@ ss_table *ss_add_ops_table(ss_result *result, ss_grouping by) {
     return table;
 }
 
-static void show_what_is_there(ss_table *table, const ss_amounts *all) {
+void ss_show_amounts(ss_table *table, const ss_amounts *all) {
     if (all->gpu_ns) {
         ss_table_show(table, "cpu_ns", SS_IF_ROOM, NULL);
         ss_table_show(table, "gpu_ns", SS_IF_ROOM, NULL);
@@ -181,7 +184,7 @@ ss_table *ss_analyze_ops(const ss_selection *selection, const ss_op_total *total
     analysis state = {.selection = selection, .totals = totals};
     const ss_amounts all = ss_all_amounts(selection->profile, totals);
     ss_table *table = ss_add_ops_table(result, options.by);
-    show_what_is_there(table, &all);
+    ss_show_amounts(table, &all);
     bool ok = prepare(&state, options);
     for (uint32_t group = 0; ok && group < state.groups.count; group++) {
         const ss_ops_row row = make_row(&state, group, all.total_ns, result);

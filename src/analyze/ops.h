@@ -14,6 +14,12 @@ ss_table *ss_analyze_ops(const ss_selection *selection, const ss_op_total *total
                          ss_result *result);
 /* The same table, empty. */
 ss_table *ss_add_ops_table(ss_result *result, ss_grouping by);
+/* The figures of a row that follow from its amounts. `all_ns` is the time of all rows. */
+ss_ops_row ss_row_of_amounts(const ss_selection *selection, const ss_amounts *amounts, int64_t all_ns);
+/* The inputs and outputs of the op's slowest execution, kept in `result`. NULL if none is known. */
+const char *ss_describe_shapes(const ss_profile *profile, const ss_op_total *total, uint32_t op, ss_result *result);
+/* Shows the columns that these amounts call for. */
+void ss_show_amounts(ss_table *table, const ss_amounts *all);
 /* The amounts of all ops together. */
 ss_amounts ss_all_amounts(const ss_profile *profile, const ss_op_total *totals);
 

@@ -62,12 +62,25 @@ bool ss_print_result(ss_result *result, const ss_arguments *arguments, FILE *fil
     return rendered && !result->failed && ss_finish_output(file, err);
 }
 
+ss_job_request ss_request_for(const ss_view *view, const ss_arguments *arguments) {
+    return (ss_job_request){.view = view,
+                            .query = &arguments->query,
+                            .paths = arguments->inputs.items,
+                            .path_count = arguments->inputs.count,
+                            .format = arguments->input_format,
+                            .threads = arguments->jobs,
+                            .strict = arguments->strict};
+}
+
 int ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file) {
     ss_error err = {0};
     ss_profile profile = {0};
     ss_result result = {0};
-    const bool ok = ss_open_inputs(arguments, &profile, &err) &&
-                    ss_view_run(view, &profile, &arguments->query, &result, &err) &&
+    const ss_job_request request = ss_request_for(view, arguments);
+    bool is_job;
+    const bool ok = ss_job_answer(&request, &result, &is_job, &err) &&
+                    (is_job || (ss_open_inputs(arguments, &profile, &err) &&
+                                ss_view_run(view, &profile, &arguments->query, &result, &err))) &&
                     ss_print_result(&result, arguments, file, &err);
     const int status = !ok ? ss_report_failure(&err) : result.check_failed ? SS_EXIT_CHECK_FAILED : SS_EXIT_OK;
     ss_result_free(&result);

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "api/job.h"
 #include "base/input.h"
 #include "cli/arguments.h"
 
@@ -31,6 +32,8 @@ bool ss_open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_error
 bool ss_open_one(const ss_arguments *arguments, const char *path, ss_profile *profile, ss_error *err);
 /* As text, JSON or CSV, with its warnings on standard error. */
 bool ss_print_result(ss_result *result, const ss_arguments *arguments, FILE *file, ss_error *err);
+/* Borrows from `arguments`. */
+ss_job_request ss_request_for(const ss_view *view, const ss_arguments *arguments);
 /* Opens the inputs, and prints `view` of them on `file`. Returns the exit status. */
 int ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file);
 

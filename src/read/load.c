@@ -184,6 +184,7 @@ static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
         files_of_path[i].count = state->walk.files.count - files_of_path[i].first;
     }
     for (uint32_t i = 0; i < state->walk.files.count; i++) {
+        state->walk.files.items[i].named &= !options->as_found;
         if (state->walk.files.items[i].repeats == SS_NONE) state->total_bytes += state->walk.files.items[i].size_bytes;
     }
     for (const ss_embedded_file *file = options->embedded; file && file->path; file++) {
@@ -193,7 +194,7 @@ static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
         SS_EACH(file, files_of_path[i]) {
             if (!load_file(state, &state->walk.files.items[file])) return false;
         }
-        if (!check_usable(state, options->paths[i], files_of_path[i], err)) return false;
+        if (!options->as_found && !check_usable(state, options->paths[i], files_of_path[i], err)) return false;
     }
     return warn_of_damage(state);
 }

@@ -14,6 +14,7 @@
 typedef struct {
     const char *path, *real_folder;
     int64_t size_bytes;
+    uint64_t modified_ns;
     int cause;        /* The errno, for something in a folder that could not be looked at. */
     uint32_t repeats; /* The earlier entry for the same file, or SS_NONE. */
     bool named;

@@ -11,11 +11,16 @@ ss_table *ss_result_add_table(ss_result *result, const ss_schema *schema) {
     return table;
 }
 
-bool ss_result_find_table(ss_result *result, const char *name, ss_table **table, ss_error *err) {
+ss_table *ss_result_table(ss_result *result, const char *name) {
     for (size_t i = 0; i < result->table_count; i++) {
-        *table = &result->tables[i];
-        if (strcmp((*table)->name, name) == 0) return true;
+        if (strcmp(result->tables[i].name, name) == 0) return &result->tables[i];
     }
+    return NULL;
+}
+
+bool ss_result_find_table(ss_result *result, const char *name, ss_table **table, ss_error *err) {
+    *table = ss_result_table(result, name);
+    if (*table) return true;
     ss_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < result->table_count; i++) ss_suggestion_offer(&suggestion, result->tables[i].name);
     return ss_suggestion_fail(&suggestion, "table", err);

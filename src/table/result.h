@@ -24,6 +24,8 @@ typedef struct {
 
 /* The table stays where it is for the life of the result. */
 ss_table *ss_result_add_table(ss_result *result, const ss_schema *schema);
+/* NULL if there is none. */
+ss_table *ss_result_table(ss_result *result, const char *name);
 /* Fails with a usage error that lists the tables. */
 bool ss_result_find_table(ss_result *result, const char *name, ss_table **table, ss_error *err);
 

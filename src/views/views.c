@@ -22,21 +22,24 @@ static const ss_column ops_summary_columns[] = {
 };
 static const ss_schema ops_summary_schema = {SS_SCHEMA("summary", ops_summary, ops_summary_columns), .single = true};
 
+bool ss_add_ops_summary(ss_table *table, int64_t steps, const ss_amounts *all) {
+    return ss_table_add(table, &(ops_summary){.steps = steps,
+                                              .executions = all->executions,
+                                              .total_ns = all->total_ns,
+                                              .flops = ss_known_flops(all),
+                                              .flops_coverage = ss_share_of(all->counted_ns, all->total_ns)});
+}
+
 static bool summarise_ops(const ss_selection *selection, const ss_op_total *totals, ss_result *result) {
     const ss_amounts all = ss_all_amounts(selection->profile, totals);
-    const ops_summary row = {.steps = selection->step_count,
-                             .executions = all.executions,
-                             .total_ns = all.total_ns,
-                             .flops = ss_known_flops(&all),
-                             .flops_coverage = ss_share_of(all.counted_ns, all.total_ns)};
-    if (row.steps) {
+    if (selection->step_count) {
         result->caption =
             ss_result_format(result, "%s · %s of op time per step", ss_describe_selection(selection, result),
-                             ss_duration_phrase(all.total_ns / row.steps).text);
+                             ss_duration_phrase(all.total_ns / selection->step_count).text);
     }
     ss_table *table = ss_result_add_table(result, &ops_summary_schema);
     table->quiet = true;
-    return ss_table_add(table, &row);
+    return ss_add_ops_summary(table, selection->step_count, &all);
 }
 
 static bool view_model_ops(const ss_profile *profile, const ss_query *query, ss_result *result) {
@@ -263,7 +266,7 @@ bool ss_add_profile_notes(const ss_profile *profile, ss_result *result) {
     return true;
 }
 
-static bool sort_and_cut(const ss_view *view, const ss_query *query, ss_result *result, ss_error *err) {
+bool ss_view_arrange(const ss_view *view, const ss_query *query, ss_result *result, ss_error *err) {
     ss_table *table;
     if (!ss_result_find_table(result, query->table ? query->table : view->main_table, &table, err)) return false;
     for (size_t i = 0;
@@ -289,7 +292,7 @@ bool ss_view_run(const ss_view *view, const ss_profile *profile, const ss_query 
     ss_selection selection = {0};
     const bool ok = ss_add_profile_notes(profile, result) &&
                     ss_select(&selection, profile, &query->filter, view->coverage, result, err) &&
-                    view->run(&selection, query, result, err) && sort_and_cut(view, query, result, err);
+                    view->run(&selection, query, result, err) && ss_view_arrange(view, query, result, err);
     if (ok && view->run != view_info) ss_note_skipped(profile, result);
     ss_selection_free(&selection);
     return ok && !result->failed;

@@ -58,6 +58,11 @@ const ss_view *ss_view_find(const char *name);
 bool ss_view_run(const ss_view *view, const ss_profile *profile, const ss_query *query, ss_result *result,
                  ss_error *err);
 
+/* The last part of that: sorts the tables and cuts them short, as the query says. */
+bool ss_view_arrange(const ss_view *view, const ss_query *query, ss_result *result, ss_error *err);
+/* Adds the row of the table "summary" of `ops`. */
+bool ss_add_ops_summary(ss_table *table, int64_t steps, const ss_amounts *all);
+
 /* Adds the profile's own notes and warnings. */
 bool ss_add_profile_notes(const ss_profile *profile, ss_result *result);
 /* A few words on what is selected, such as "24 steps of train". */

@@ -1,0 +1,27 @@
+/* Answers `workers`, `ops` and `report` on a distributed job without holding it in memory: each worker's files are
+ * read, summarised and let go. Threads and MPI ranks differ only in how their summaries come together. */
+#pragma once
+
+#include "api/survey.h"
+#include "views/job_views.h"
+
+typedef struct {
+    const ss_view *view;
+    const ss_query *query;
+    const char *const *paths;
+    size_t path_count;
+    const char *format; /* As in `ss_load_options`. */
+    int64_t threads;    /* 0 to choose. */
+    bool strict;
+} ss_job_request;
+
+/* Whether the question can be answered from summaries, */
+bool ss_job_can_answer(const ss_job_request *request);
+/* and whether the input of this closed survey calls for that. */
+bool ss_job_suits(const ss_job_request *request, const ss_ledger *survey);
+/* Adds the pieces with these numbers to `job`. What cannot be read becomes a warning in it. */
+bool ss_job_read(const ss_job_request *request, const ss_ledger *survey, const ss_indices *pieces, ss_job *job);
+
+/* All of it, in this process. Leaves the empty `result` as it is, and `*answered` false, unless both of the above hold.
+ */
+bool ss_job_answer(const ss_job_request *request, ss_result *result, bool *answered, ss_error *err);

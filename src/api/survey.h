@@ -1,0 +1,36 @@
+/* Splits the input into pieces that can be read apart, without reading their traces. Surveys of several hosts merge,
+ * and a piece that more than one can see stays with the first. */
+#pragma once
+
+#include "table/ledger.h"
+
+typedef enum {
+    SS_PIECE_PROCESS, /* The folder of a recorded process. */
+    SS_PIECE_FOLDER,  /* A folder of bare traces that is named after a worker. */
+    SS_PIECE_COPY,    /* A process that another piece is too. */
+    SS_PIECE_FILE,    /* Some other file. */
+    SS_PIECE_WHOLE,   /* All of a host's input, which cannot be split. */
+} ss_piece_sort;
+
+typedef struct {
+    const char *name, *id; /* Together they tell pieces apart. */
+    int64_t minus_holder, sort;
+    const char *path, *manifest;
+    const char *job;  /* The same for the members of one job. NULL if that is not known. */
+    int64_t is_plain; /* A process that is not known as a member of any job. */
+} ss_piece;
+
+/* Rows of `ss_piece`. Free it with `ss_ledger_free`. */
+void ss_survey_init(ss_ledger *survey);
+/* `holder` is a number for whoever can read these paths. Unless it is NULL, `*fingerprint` gets a number that is the
+ * same for all who see the same files. */
+bool ss_survey_add(ss_ledger *survey, const char *const *paths, size_t path_count, int64_t holder,
+                   uint64_t *fingerprint);
+
+static inline const ss_piece *ss_piece_at(const ss_ledger *survey, uint32_t row) {
+    return ss_table_row(&survey->table, row);
+}
+/* These take a closed survey. The first gives a member that is in two recordings, or NULL. */
+const ss_piece *ss_survey_rival(const ss_ledger *survey);
+/* Whether the pieces are the workers of one job. `takes_plain` counts the processes of any one recording as that. */
+bool ss_survey_is_job(const ss_ledger *survey, bool takes_plain);

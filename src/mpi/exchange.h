@@ -1,0 +1,20 @@
+/* What the ranks tell each other: which files they can see, and summaries. Every rank must make each of these calls.
+ * A rank that runs out of memory ends the whole job, since the others would wait for it. */
+#pragma once
+
+#include "api/job.h"
+
+typedef struct {
+    int rank, size;
+    int *holders; /* By rank: the first one that sees the same files. */
+    bool shares_all;
+} ss_world;
+
+/* Ends the job unless `ok`. */
+void ss_insist(bool ok);
+/* Gives every rank the same closed survey of what any of them can see. The caller frees `world->holders`. */
+void ss_exchange_surveys(ss_world *world, const ss_job_request *request, ss_ledger *survey);
+/* The pieces that this rank is to read. Those who can see a piece take turns. */
+void ss_take_share(const ss_world *world, const ss_ledger *survey, ss_indices *pieces);
+/* Leaves the merge of all summaries with rank 0. */
+void ss_reduce_jobs(const ss_world *world, ss_job *job);

@@ -1,0 +1,18 @@
+/* The views that can be put together from the summaries of a job's workers. */
+#pragma once
+
+#include "analyze/job.h"
+#include "views/views.h"
+
+typedef struct {
+    const char *origin, *name; /* As for `ss_job_add_members`. */
+    bool is_loose;             /* It is of no worker, so only what is wrong with it counts. */
+} ss_job_source;
+
+bool ss_job_has_view(const ss_view *view);
+/* Adds what `view` needs of one worker's profile. */
+bool ss_job_take_in(ss_job *job, const ss_profile *profile, ss_job_source source, const ss_view *view,
+                    const ss_query *query);
+/* Closes the summary, and fills the empty `result`, which borrows nothing from it and must be freed even on failure. */
+bool ss_job_present(ss_job *job, const ss_view *view, const ss_query *query, bool strict, ss_result *result,
+                    ss_error *err);
