@@ -51,7 +51,7 @@ static void store(char *manifest, size_t offset, int64_t value) {
     for (int i = 0; i < 8; i++) manifest[offset + (size_t)i] = (char)((uint64_t)value >> 8 * i);
 }
 
-static void compose_manifest(ss_text *out, const ss_record_options *options) {
+static int64_t compose_manifest(ss_text *out, const ss_record_options *options) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     const uint64_t id =
@@ -69,6 +69,7 @@ static void compose_manifest(ss_text *out, const ss_record_options *options) {
         ss_escape_shell(out, ss_bytes_of(*word));
     }
     out->size = (size_t)ss_min((int64_t)out->size, SS_MANIFEST_COMMAND + LONGEST_COMMAND);
+    return (int64_t)id;
 }
 
 static char *manifest_path(ss_recording *recording) {
@@ -94,7 +95,7 @@ bool ss_recording_create(ss_recording *recording, const ss_record_options *optio
     recording->real_folder = realpath(folder, NULL);
     if (!recording->real_folder) return fail(recording, errno, err);
     ss_text manifest = {0};
-    compose_manifest(&manifest, options);
+    recording->id = compose_manifest(&manifest, options);
     char *path = manifest_path(recording);
     const int cause = path && !manifest.failed ? write_manifest(path, ss_text_bytes(&manifest)) : ENOMEM;
     free(path);
@@ -110,14 +111,16 @@ bool ss_recording_create(ss_recording *recording, const ss_record_options *optio
     return !cause || fail(recording, cause, err);
 }
 
-void ss_recording_mark_killed(ss_recording *recording) {
+void ss_recording_mark(ss_recording *recording, int flag) {
     char *path = manifest_path(recording);
     const int file = path ? open(path, O_WRONLY | O_CLOEXEC) : -1;
     free(path);
     if (file < 0) return;
-    if (lseek(file, SS_MANIFEST_KILLED, SEEK_SET) > 0) ss_write_all(file, ss_bytes_of("\x01"));
+    if (lseek(file, flag, SEEK_SET) > 0) ss_write_all(file, ss_bytes_of("\x01"));
     close(file);
 }
+
+void ss_recording_mark_killed(ss_recording *recording) { ss_recording_mark(recording, SS_MANIFEST_KILLED); }
 
 void ss_recording_discard(ss_recording *recording) {
     char *path = manifest_path(recording);

@@ -22,13 +22,15 @@ typedef struct {
 typedef struct {
     ss_text folder;
     char *real_folder;
+    int64_t id; /* Of a manifest that this process wrote. */
     bool made_folder, is_from_library;
     bool out_of_space; /* Why it could not be created. */
 } ss_recording;
 
 /* Never touches an earlier recording. Free it even on failure. */
 bool ss_recording_create(ss_recording *recording, const ss_record_options *options, ss_error *err);
-/* Notes that the program was killed. A failure here only loses the note. */
+/* These set a flag of the manifest. A failure here only loses the note. */
+void ss_recording_mark(ss_recording *recording, int flag);
 void ss_recording_mark_killed(ss_recording *recording);
 /* Takes back what `ss_recording_create` made, for a program that never started. */
 void ss_recording_discard(ss_recording *recording);

@@ -14,12 +14,29 @@ static bool set_format(const ss_option *option, const char *value, void *field, 
     return ss_export_check_format(value, err) && ss_set_text(option, value, field, err);
 }
 
+static bool add_word(const ss_option *option, const char *value, void *field, ss_error *err) {
+    ss_word_list *words = field;
+    return ss_set_text(option, value, &value, err) && SS_PUSH(*words, value);
+}
+
+static bool add_numbers(const ss_option *option, const char *value, void *field, ss_error *err) {
+    ss_numbers *numbers = field;
+    for (const char *at = value;; at++) {
+        const ss_bytes digits = {at, strcspn(at, ",")};
+        int64_t number;
+        if (!ss_parse_count(digits, &number) || number == 0)
+            return ss_fail(err, SS_BAD_USAGE, "%s takes whole numbers of at least 1, not '%s'", option->name, value);
+        if (!SS_PUSH(*numbers, number)) return false;
+        if (!*(at += digits.size)) return true;
+    }
+}
+
 #define FIELD(member) offsetof(ss_arguments, member)
 _Static_assert(FIELD(query) == 0, "the offsets of the query's options count from its start");
 
 static const ss_option opening_options[] = {
-    {"--output", "-o", "DIR", SS_OPTIONS_RECORD, "Where to put the recording (default: a new, dated folder)",
-     ss_set_text, FIELD(record.folder)},
+    {"--output", "-o", "DIR", SS_OPTIONS_RECORD | SS_OPTIONS_RUN,
+     "Where to put the recording (default: a new, dated folder)", ss_set_text, FIELD(record.folder)},
     {"--skip", NULL, "N", SS_OPTIONS_RECORD, "Do not trace the first N calls of each kind (default: 2)", ss_set_count,
      FIELD(record.skip)},
     {"--every", NULL, "N", SS_OPTIONS_RECORD,
@@ -32,6 +49,35 @@ static const ss_option opening_options[] = {
     {"--memory", NULL, NULL, SS_OPTIONS_RECORD,
      "Switch TensorFlow to a CPU allocator that keeps totals, which changes its speed", ss_set_flag,
      FIELD(record.track_memory)},
+    {"--steps", NULL, "N", SS_OPTIONS_RUN, "Time N calls, then trace as many, up to 100 (default: time 2 s, trace 10)",
+     ss_set_positive, FIELD(run.steps)},
+    {"--warmup", NULL, "N", SS_OPTIONS_RUN, "Make N calls before timing (default: 0.2 s after the first)",
+     ss_set_positive, FIELD(run.warmup)},
+    {"--library", NULL, "FILE", SS_OPTIONS_RUN, "TensorFlow's library, or the folder of an environment that has it",
+     ss_set_text, FIELD(run.library)},
+    {"--op-library", NULL, "FILE", SS_OPTIONS_RUN, "Load custom ops first; may be repeated", add_word,
+     FIELD(run.op_libraries)},
+    {"--tags", NULL, "TAG,...", SS_OPTIONS_RUN, "The SavedModel's graph (default: serve)", ss_set_text,
+     FIELD(run.tags)},
+    {"--signature", NULL, "NAME", SS_OPTIONS_RUN, "The SavedModel's signature (default: serving_default)", ss_set_text,
+     FIELD(run.signature)},
+    {"--input", NULL, "NAME", SS_OPTIONS_RUN, "Feed this tensor, in place of what computes it; may be repeated",
+     add_word, FIELD(run.inputs)},
+    {"--shape", NULL, "NAME=SIZES", SS_OPTIONS_RUN,
+     "An input's shape, such as x=?,28,28, where ? is the batch size; may be repeated", add_word, FIELD(run.shapes)},
+    {"--feed", NULL, "NAME=FILE", SS_OPTIONS_RUN, "Feed a .npy file in place of generated data; may be repeated",
+     add_word, FIELD(run.feeds)},
+    {"--fetch", NULL, "NAME", SS_OPTIONS_RUN, "Compute this output, in place of the usual ones; may be repeated",
+     add_word, FIELD(run.fetches)},
+    {"--batch-size", NULL, "N", SS_OPTIONS_RUN, "The inputs' open first size (default: 1)", add_numbers,
+     FIELD(run.batch_sizes)},
+    {"--inter-op-threads", NULL, "N", SS_OPTIONS_RUN, "Threads that run ops (default: TensorFlow chooses)", add_numbers,
+     FIELD(run.inter_op_threads)},
+    {"--intra-op-threads", NULL, "N", SS_OPTIONS_RUN, "Threads that share the work of one op (default: likewise)",
+     add_numbers, FIELD(run.intra_op_threads)},
+    {"--sweep", NULL, NULL, SS_OPTIONS_RUN,
+     "Find the best of those three settings, each of which then takes a list such as 1,2,4", ss_set_flag,
+     FIELD(run.sweep)},
     {"--to", NULL, "FORMAT", SS_OPTIONS_EXPORT, "chrome, pprof, sqlite, tensorboard or html", set_format,
      FIELD(export_format)},
     {"--output", "-o", "PATH", SS_OPTIONS_EXPORT,
@@ -44,8 +90,8 @@ static const ss_option opening_options[] = {
 };
 
 static const ss_option closing_options[] = {
-    {"--json", NULL, NULL, SS_OPTIONS_INPUT, "Print one JSON object, with every table and the notes", ss_set_flag,
-     FIELD(json)},
+    {"--json", NULL, NULL, SS_OPTIONS_INPUT | SS_OPTIONS_RUN, "Print one JSON object, with every table and the notes",
+     ss_set_flag, FIELD(json)},
     {"--csv", NULL, NULL, SS_OPTIONS_INPUT, "Print the first table as CSV", ss_set_flag, FIELD(csv)},
     {"--format", NULL, "NAME", SS_OPTIONS_INPUT, "Read the named files as this format, whatever they look like",
      ss_set_text, FIELD(input_format)},
@@ -127,4 +173,9 @@ bool ss_parse_arguments(char **words, unsigned groups, ss_arguments *arguments, 
         }
     }
     return arguments->help || check_combinations(arguments, groups, err);
+}
+
+void ss_arguments_free(ss_arguments *arguments) {
+    free(arguments->inputs.items);
+    ss_run_request_free(&arguments->run);
 }

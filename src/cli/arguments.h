@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/recording.h"
+#include "runner/request.h"
 #include "views/options.h"
 
 /* Groups of options. A command takes whole groups; those of `ss_view.uses` come before these. */
@@ -12,11 +13,13 @@ enum {
     SS_OPTIONS_RECORD = SS_USES_END << 3,
     SS_OPTIONS_ALWAYS = SS_USES_END << 4,
     SS_OPTIONS_QUERY = SS_USES_END << 5, /* It has no options: the first of `inputs` is a query. */
+    SS_OPTIONS_RUN = SS_USES_END << 6,
 };
 
 typedef struct {
     ss_query query;
     ss_record_options record;
+    ss_run_request run;
     const char *input_format, *export_format, *output, *baseline;
     int64_t port;
     int64_t jobs; /* 0 to choose. */
@@ -26,5 +29,6 @@ typedef struct {
 
 /* NULL past the last. */
 const ss_option *ss_option_at(size_t index);
-/* `words` follow the command's name, and end with NULL. The caller frees `inputs.items`, also on failure. */
+/* `words` follow the command's name, and end with NULL. Free `arguments`, also on failure. */
 bool ss_parse_arguments(char **words, unsigned groups, ss_arguments *arguments, ss_error *err);
+void ss_arguments_free(ss_arguments *arguments);

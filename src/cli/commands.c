@@ -141,7 +141,7 @@ static const ss_command record_command = {
 };
 
 bool ss_command_at(size_t index, ss_command *command) {
-    static const ss_command *const others[] = {&record_command, &diff_command,      &ss_view_command,
+    static const ss_command *const others[] = {&record_command, &ss_run_command,    &diff_command,     &ss_view_command,
                                                &ss_sql_command, &ss_tfprof_command, &ss_export_command};
     size_t views = 0;
     while (ss_view_at(views)) views++;

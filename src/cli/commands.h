@@ -37,9 +37,12 @@ ss_job_request ss_request_for(const ss_view *view, const ss_arguments *arguments
 /* Opens the inputs, and prints `view` of them on `file`. Returns the exit status. */
 int ss_show_view(const ss_view *view, const ss_arguments *arguments, FILE *file);
 
-extern const ss_command ss_view_command, ss_sql_command, ss_tfprof_command, ss_export_command;
+extern const ss_command ss_run_command, ss_view_command, ss_sql_command, ss_tfprof_command, ss_export_command;
 /* The viewer's page. The build generates this from viewer/. */
 extern const ss_embedded_file ss_viewer_files[];
+
+/* Says where a recording is, after `preface`, and prints its report on standard error. Returns the exit status. */
+int ss_report_recording(const char *preface, const char *folder);
 
 int ss_run_record(const ss_command *command, const ss_arguments *arguments);
 

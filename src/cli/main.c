@@ -20,7 +20,8 @@ static int finish(void) {
     return ss_finish_output(stdout, &err) ? SS_EXIT_OK : ss_report_failure(&err);
 }
 
-static int run_command(const char *name, char **words, bool wants_help) {
+/* `line` is the whole command line, and `words` what follows the command's name in it. */
+static int run_command(char **line, const char *name, char **words, bool wants_help) {
     ss_error err = {0};
     ss_command command;
     if (!find_command(name, &command, &err)) return ss_report_failure(&err);
@@ -36,9 +37,10 @@ static int run_command(const char *name, char **words, bool wants_help) {
         ss_print_help(&command);
         status = finish();
     } else {
+        arguments.run.command = line;
         status = command.run(&command, &arguments);
     }
-    free(arguments.inputs.items);
+    ss_arguments_free(&arguments);
     return status;
 }
 
@@ -54,8 +56,8 @@ int main(int count, char **words) {
         return finish();
     }
     if (!ss_is_any(first, (const char *const[]){"help", "--help", "-h", NULL}))
-        return run_command(words[1], words + 2, false);
-    if (count > 2) return run_command(words[2], words + 3, true);
+        return run_command(words, words[1], words + 2, false);
+    if (count > 2) return run_command(words, words[2], words + 3, true);
     ss_print_overview(stdout);
     return finish();
 }

@@ -21,6 +21,18 @@ static int run_unrecorded(char *const *program, const ss_error *cause) {
     return outcome.exit_status;
 }
 
+int ss_report_recording(const char *preface, const char *folder) {
+    ss_text message = {0};
+    ss_text_format(&message, "%sthe recording is in ", preface);
+    ss_escape_shell(&message, ss_bytes_of(folder));
+    fputs("\n", stderr);
+    ss_print_note(ss_text_string(&message));
+    ss_text_free(&message);
+
+    const ss_arguments arguments = {.inputs = {.items = &folder, .count = 1}};
+    return ss_show_view(ss_view_find("report"), &arguments, stderr);
+}
+
 static void print_report(const char *folder, const ss_outcome *outcome) {
     /* A closed pipe or a full disk must not replace the program's exit status with ours. */
     signal(SIGPIPE, SIG_IGN);
@@ -31,14 +43,8 @@ static void print_report(const char *folder, const ss_outcome *outcome) {
                        strsignal(outcome->signal));
     if (!outcome->signal && outcome->exit_status)
         ss_text_format(&message, "the program exited with status %d; ", outcome->exit_status);
-    ss_text_put(&message, "the recording is in ");
-    ss_escape_shell(&message, ss_bytes_of(folder));
-    fputs("\n", stderr);
-    ss_print_note(ss_text_string(&message));
+    ss_report_recording(ss_text_string(&message), folder);
     ss_text_free(&message);
-
-    const ss_arguments arguments = {.inputs = {.items = &folder, .count = 1}};
-    ss_show_view(ss_view_find("report"), &arguments, stderr);
 }
 
 static int run_recorded(char *const *program, ss_recording *recording, ss_recorder *recorder, ss_teammate *self) {

@@ -1,0 +1,125 @@
+#include "runner/protos.h"
+
+enum { LARGEST_CONSTANT = 1024, TENSOR_DTYPE = SS_VARINT(1), TENSOR_SHAPE = SS_LENGTH(2), PARTITION = SS_LENGTH(3) };
+
+bool ss_proto_take(ss_bytes *rest, uint64_t tag, ss_bytes *value) {
+    ss_wire_fault fault;
+    ss_wire in = ss_wire_open(*rest, &fault);
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag != tag) continue;
+        *value = field.bytes;
+        *rest = (ss_bytes){in.at, (size_t)(in.end - in.at)};
+        return true;
+    }
+    return false;
+}
+
+ss_bytes ss_proto_field(ss_bytes message, uint64_t tag) {
+    ss_bytes value;
+    return ss_proto_take(&message, tag, &value) ? value : SS_NO_BYTES;
+}
+
+ss_bytes ss_proto_entry(ss_bytes message, uint64_t tag, const char *key) {
+    for (ss_bytes entry; ss_proto_take(&message, tag, &entry);) {
+        if (ss_is(ss_proto_field(entry, SS_DEF_KEY), key)) return ss_proto_field(entry, SS_DEF_VALUE);
+    }
+    return SS_NO_BYTES;
+}
+
+ss_bytes ss_proto_list_attribute(ss_bytes node, const char *name) {
+    return ss_proto_field(ss_proto_entry(node, SS_DEF_ATTRIBUTE, name), SS_DEF_LIST);
+}
+
+uint64_t ss_proto_number(ss_bytes message, uint64_t tag) {
+    ss_wire_fault fault;
+    const ss_wire in = ss_wire_open(message, &fault);
+    return ss_wire_find(&in, message, tag).number;
+}
+
+void ss_put_little_endian(ss_text *out, uint64_t value, size_t size) {
+    for (; size > 0; size--, value >>= 8) ss_text_add(out, (ss_bytes){&(char){(char)value}, 1});
+}
+
+bool ss_def_index_make(ss_def_index *index, ss_bytes container, uint64_t node_tag) {
+    for (ss_bytes message; ss_proto_take(&container, node_tag, &message);) {
+        uint32_t id;
+        if (!ss_pool_add(&index->names, ss_proto_field(message, SS_DEF_NAME), &id)) return false;
+        /* TensorFlow refuses a graph with an empty or a repeated name. */
+        if (id <= index->nodes.count) continue;
+        const ss_def_node node = {ss_pool_get(&index->names, id).data, ss_proto_field(message, SS_DEF_OP), message};
+        if (!SS_PUSH(index->nodes, node)) return false;
+    }
+    return true;
+}
+
+uint32_t ss_def_index_find(const ss_def_index *index, ss_bytes reference) {
+    reference = ss_after(reference, ss_starts_with(reference, "^"));
+    const uint32_t id = ss_pool_find(&index->names, ss_head(reference, ss_find(reference, ":")));
+    return id == 0 || id == SS_NONE ? SS_NONE : id - 1;
+}
+
+void ss_def_index_free(ss_def_index *index) {
+    free(index->nodes.items);
+    ss_pool_free(&index->names);
+}
+
+bool ss_def_is_placed_remotely(ss_bytes node) {
+    const ss_bytes device = ss_proto_field(node, SS_DEF_DEVICE);
+    return ss_contains(device, "job:") && !ss_contains(device, "job:localhost");
+}
+
+typedef enum { OTHER, TRACE, GRAPH, LIBRARY, FUNCTION, NODE, ATTRIBUTE, VALUE, TENSOR } message_type;
+
+static message_type type_of_field(message_type outer, uint64_t tag) {
+    static const struct {
+        uint64_t tag;
+        message_type outer, inner;
+    } nesting[] = {
+        {PARTITION, TRACE, GRAPH},
+        {SS_DEF_NODE, GRAPH, NODE},
+        {SS_DEF_LIBRARY, GRAPH, LIBRARY},
+        {SS_DEF_FUNCTION, LIBRARY, FUNCTION},
+        {SS_DEF_FUNCTION_NODE, FUNCTION, NODE},
+        {SS_DEF_ATTRIBUTE, NODE, ATTRIBUTE},
+        {SS_DEF_VALUE, ATTRIBUTE, VALUE},
+        {SS_DEF_TENSOR, VALUE, TENSOR},
+    };
+    for (size_t i = 0; i < SS_COUNT(nesting); i++) {
+        if (nesting[i].outer == outer && nesting[i].tag == tag) return nesting[i].inner;
+    }
+    return OTHER;
+}
+
+typedef bool field_filter(message_type type, ss_bytes message, uint64_t tag);
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the nesting above. */
+static void copy(ss_text *out, message_type type, ss_bytes message, field_filter *is_left_out) {
+    ss_wire_fault fault;
+    ss_wire in = ss_wire_open(message, &fault);
+    ss_field field;
+    for (const char *start = in.at; ss_wire_next(&in, &field); start = in.at) {
+        if (is_left_out(type, message, field.tag)) continue;
+        const message_type inner = type_of_field(type, field.tag);
+        if (inner == OTHER) {
+            ss_text_add(out, (ss_bytes){start, (size_t)(in.at - start)});
+        } else {
+            const size_t mark = ss_encode_begin(out, field.tag);
+            copy(out, inner, field.bytes, is_left_out);
+            ss_encode_end(out, mark);
+        }
+    }
+    /* Damage stays, so that whoever reads the copy finds it. */
+    if (fault.at) ss_text_add(out, (ss_bytes){fault.at, (size_t)(in.end - fault.at)});
+}
+
+static bool is_remote_device(message_type type, ss_bytes message, uint64_t tag) {
+    return type == NODE && tag == SS_DEF_DEVICE && ss_def_is_placed_remotely(message);
+}
+
+static bool is_weight(message_type type, ss_bytes message, uint64_t tag) {
+    return type == TENSOR && message.size > LARGEST_CONSTANT && tag != TENSOR_DTYPE && tag != TENSOR_SHAPE;
+}
+
+void ss_copy_graph_for_one_machine(ss_text *out, ss_bytes graph) { copy(out, GRAPH, graph, is_remote_device); }
+void ss_copy_graph_without_weights(ss_text *out, ss_bytes graph) { copy(out, GRAPH, graph, is_weight); }
+void ss_copy_trace_without_weights(ss_text *out, ss_bytes run_metadata) { copy(out, TRACE, run_metadata, is_weight); }

@@ -1,0 +1,217 @@
+#include "runner/scribe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "base/output.h"
+#include "read/manifest.h"
+#include "runner/host.h"
+#include "wire/tfrecord.h"
+
+enum { PROCESS = 1, KIND = 3, CALL = 4, TRACE = 5, NODES = 6, PROCESS_GAUGES = 9 };
+enum { PROCESS_RECORDING = SS_VARINT(1), PROCESS_NAME = SS_LENGTH(2) };
+enum {
+    KIND_IDENTITY = SS_LENGTH(1),
+    KIND_NAME = SS_LENGTH(2),
+    KIND_FETCHES = SS_LENGTH(3),
+    KIND_CONFIG = SS_LENGTH(6)
+};
+enum { TRACE_TAG = SS_LENGTH(2), NODES_NODE = SS_LENGTH(2), NODES_TRAINABLE = SS_LENGTH(3) };
+enum { FLAG_TRACED = 1, FLAG_COLD = 2, FLAG_DISTURBED = 8 };
+enum { COLLECTION_BLOBS = SS_LENGTH(2), META_OBJECTS = SS_LENGTH(7), OBJECT = SS_LENGTH(1) };
+enum { OBJECT_VARIABLE = SS_LENGTH(7), VARIABLE_TRAINABLE = SS_VARINT(3), VARIABLE_NAME = SS_LENGTH(6) };
+enum {
+    EVENT_TIME = SS_FIXED64(1),
+    EVENT_STEP = SS_VARINT(2),
+    EVENT_VERSION = SS_LENGTH(3),
+    EVENT_GRAPH = SS_LENGTH(4),
+    EVENT_TAGGED_TRACE = SS_LENGTH(8)
+};
+enum { BATCH_NS = 50000000, TRACE_SHARE_BYTES = SS_DEFAULT_MAX_SIZE / 10 * 7 };
+
+static bool fail_to_write(const ss_scribe *scribe, ss_error *err) {
+    return ss_fail(err, SS_BAD_OUTPUT, "%s: cannot write the recording: %s", ss_text_string(&scribe->recording->folder),
+                   strerror(errno));
+}
+
+/* These two frame `message`, and leave it empty. */
+static void end_record(ss_scribe *scribe, uint64_t type) {
+    ss_text *out = &scribe->pending;
+    const size_t start = out->size;
+    ss_put_little_endian(out, type, 1);
+    ss_put_little_endian(out, scribe->message.size, 4);
+    ss_text_add(out, ss_text_bytes(&scribe->message));
+    const ss_bytes framed = ss_after(ss_text_bytes(out), start);
+    ss_put_little_endian(out, crc32_z(0, (const Bytef *)framed.data, framed.size), 4);
+    scribe->message.size = 0;
+}
+
+static bool end_event(ss_scribe *scribe, ss_error *err) {
+    const ss_bytes event = ss_text_bytes(&scribe->message);
+    ss_text out = {0};
+    ss_put_little_endian(&out, event.size, 8);
+    ss_put_little_endian(&out, ss_masked_crc(ss_text_bytes(&out)), 4);
+    ss_text_add(&out, event);
+    ss_put_little_endian(&out, ss_masked_crc(event), 4);
+    scribe->trace_bytes += (int64_t)out.size;
+    scribe->message.size = 0;
+    const bool ok = !out.failed && !scribe->message.failed &&
+                    (ss_write_all(scribe->events, ss_text_bytes(&out)) || fail_to_write(scribe, err));
+    return ss_text_free(&out) && ok;
+}
+
+static ss_text *begin_event(ss_scribe *scribe) {
+    const union {
+        double seconds;
+        uint64_t bits;
+    } now = {(double)ss_clock_ns(CLOCK_REALTIME) / 1e9};
+    ss_encode_varint(&scribe->message, EVENT_TIME);
+    ss_put_little_endian(&scribe->message, now.bits, sizeof now);
+    return &scribe->message;
+}
+
+bool ss_scribe_flush(ss_scribe *scribe, ss_error *err) {
+    const ss_bytes records = ss_text_bytes(&scribe->pending);
+    scribe->pending.size = 0;
+    scribe->written_at_ns = ss_clock_ns(CLOCK_REALTIME);
+    return !scribe->pending.failed && !scribe->message.failed &&
+           (ss_write_all(scribe->journal, records) || fail_to_write(scribe, err));
+}
+
+/* Makes the folder `path`, and a file in it. Returns -1 with errno set on failure. */
+static int create_in(ss_text *path, const char *name) {
+    const size_t size = path->size;
+    if (path->failed || mkdir(ss_text_string(path), 0777) != 0) return -1;
+    ss_text_format(path, "/%s", name);
+    const int file = path->failed ? -1 : open(ss_text_string(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    path->size = size;
+    return file;
+}
+
+static bool create_files(ss_scribe *scribe, ss_error *err) {
+    char events[64];
+    snprintf(events, sizeof events, "events.out.tfevents.%lld.stepscope", (long long)time(NULL));
+    ss_text path = {0};
+    ss_text_format(&path, "%s/", scribe->recording->real_folder);
+    ss_add_process_name(&path);
+    scribe->journal = create_in(&path, "calls.stepscope");
+    ss_text_put(&path, "/graph-0");
+    const bool ok =
+        (scribe->journal >= 0 && (scribe->events = create_in(&path, events)) >= 0) || fail_to_write(scribe, err);
+    return ss_text_free(&path) && ok;
+}
+
+static void add_variable(ss_text *out, const ss_model_file *model, ss_bytes name) {
+    const uint32_t node = ss_def_index_find(&model->index, name);
+    if (node == SS_NONE) return;
+    name = ss_bytes_of(model->index.nodes.items[node].name);
+    const size_t mark = ss_encode_begin(out, NODES_NODE);
+    ss_encode_bytes(out, SS_DEF_NAME, name);
+    ss_encode_end(out, mark);
+    ss_encode_bytes(out, NODES_TRAINABLE, name);
+}
+
+/* TensorFlow 1 lists them in a collection. TensorFlow 2 has objects, whose nodes get "_1" and so on if names repeat. */
+static void add_trainable(ss_text *out, const ss_model_file *model) {
+    const ss_bytes collection = ss_proto_entry(model->meta_graph, SS_META_COLLECTION, "trainable_variables");
+    for (ss_bytes rest = ss_proto_field(collection, COLLECTION_BLOBS), blob;
+         ss_proto_take(&rest, SS_COLLECTION_ITEM, &blob);)
+        add_variable(out, model, ss_proto_field(blob, SS_DEF_NAME));
+    uint32_t *uses = SS_NEW_ARRAY(uint32_t, model->index.nodes.count);
+    ss_text name = {0};
+    for (ss_bytes rest = ss_proto_field(model->meta_graph, META_OBJECTS), object;
+         uses && ss_proto_take(&rest, OBJECT, &object);) {
+        const ss_bytes variable = ss_proto_field(object, OBJECT_VARIABLE);
+        const uint32_t first = ss_def_index_find(&model->index, ss_proto_field(variable, VARIABLE_NAME));
+        if (first == SS_NONE) continue;
+        name.size = 0;
+        ss_text_put(&name, model->index.nodes.items[first].name);
+        if (uses[first]++) ss_text_format(&name, "_%u", uses[first] - 1);
+        if (ss_proto_number(variable, VARIABLE_TRAINABLE)) add_variable(out, model, ss_text_bytes(&name));
+    }
+    out->failed |= !ss_text_free(&name) || !uses;
+    free(uses);
+}
+
+bool ss_scribe_begin(ss_scribe *scribe, const ss_model_file *model, ss_bytes facts, ss_bytes fetches, ss_bytes config,
+                     ss_error *err) {
+    if (!create_files(scribe, err)) return false;
+    ss_recording_mark(scribe->recording, SS_MANIFEST_SAW_CALL);
+    scribe->graph_nodes = model->index.nodes.count;
+    ss_text *out = &scribe->message;
+    ss_text_put(&scribe->pending, "stepscope calls\n");
+    ss_put_little_endian(&scribe->pending, SS_RECORDING_VERSION, 8);
+
+    ss_encode_number(out, PROCESS_RECORDING, scribe->recording->id);
+    size_t mark = ss_encode_begin(out, PROCESS_NAME);
+    ss_add_process_name(out);
+    ss_encode_end(out, mark);
+    ss_text_add(out, facts);
+    ss_encode_host_facts(out);
+    end_record(scribe, PROCESS);
+
+    ss_encode_bytes(out, KIND_IDENTITY, fetches);
+    ss_encode_bytes(out, KIND_NAME, ss_bytes_of("predict"));
+    ss_encode_bytes(out, KIND_FETCHES, fetches);
+    ss_encode_bytes(out, KIND_CONFIG, config);
+    end_record(scribe, KIND);
+    add_trainable(out, model);
+    if (out->size) end_record(scribe, NODES);
+
+    ss_encode_bytes(begin_event(scribe), EVENT_VERSION, ss_bytes_of("brain.Event:2"));
+    if (!ss_scribe_flush(scribe, err) || !end_event(scribe, err)) return false;
+    mark = ss_encode_begin(begin_event(scribe), EVENT_GRAPH);
+    ss_copy_graph_without_weights(out, model->graph);
+    ss_encode_end(out, mark);
+    return end_event(scribe, err);
+}
+
+/* The journal goes first: a call without its trace is harmless, and a trace without its call has no kind. */
+static bool add_trace(ss_scribe *scribe, int64_t index, ss_bytes trace, ss_error *err) {
+    char tag[32];
+    snprintf(tag, sizeof tag, "predict_%07lld", (long long)index);
+    ss_encode_bytes(&scribe->message, TRACE_TAG, ss_bytes_of(tag));
+    end_record(scribe, TRACE);
+    if (!ss_scribe_flush(scribe, err)) return false;
+    ss_text *out = begin_event(scribe);
+    ss_encode_number(out, EVENT_STEP, index);
+    const size_t tagged = ss_encode_begin(out, EVENT_TAGGED_TRACE);
+    ss_encode_bytes(out, SS_DEF_KEY, ss_bytes_of(tag));
+    const size_t contents = ss_encode_begin(out, SS_DEF_VALUE);
+    ss_copy_trace_without_weights(out, trace);
+    ss_encode_end(out, contents);
+    ss_encode_end(out, tagged);
+    return end_event(scribe, err);
+}
+
+bool ss_scribe_add_call(ss_scribe *scribe, const ss_model_call *call, ss_error *err) {
+    const int64_t index = scribe->calls++;
+    const bool is_traced = call->trace.size > 0;
+    ss_text *out = &scribe->message;
+    ss_put_little_endian(out, 1, 4);
+    ss_put_little_endian(out,
+                         (is_traced ? FLAG_TRACED : 0U) | (call->is_cold ? FLAG_COLD : 0U) |
+                             (scribe->was_disturbed ? FLAG_DISTURBED : 0U),
+                         1);
+    /* All that lies between two calls is our own time, which a period leaves out. */
+    const int64_t numbers[] = {index, call->start_ns, call->wall_ns, index ? scribe->last_wall_ns : -1};
+    for (size_t i = 0; i < SS_COUNT(numbers); i++) ss_put_little_endian(out, (uint64_t)numbers[i], 8);
+    ss_put_little_endian(out, scribe->graph_nodes, 4);
+    end_record(scribe, CALL);
+    scribe->last_wall_ns = call->wall_ns;
+    scribe->was_disturbed = is_traced || call->is_cold;
+    if (is_traced) return add_trace(scribe, index, call->trace, err);
+    if (index > 0 && call->start_ns + call->wall_ns - scribe->written_at_ns < BATCH_NS) return true;
+    ss_encode_process_gauges(out);
+    end_record(scribe, PROCESS_GAUGES);
+    return ss_scribe_flush(scribe, err);
+}
+
+bool ss_scribe_is_full(ss_scribe *scribe) {
+    const bool is_full = scribe->trace_bytes >= TRACE_SHARE_BYTES;
+    if (is_full) ss_recording_mark(scribe->recording, SS_MANIFEST_REACHED_CAP);
+    return is_full;
+}
