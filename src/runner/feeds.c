@@ -193,9 +193,10 @@ TF_Tensor *ss_make_input(ss_tf_session *state, const ss_port *input, ss_port_fac
     const size_t item_size = type->family == 'S' ? sizeof(ss_bytes) : type->size * (type->family == 'c' ? 2 : 1);
     const int64_t size = ss_multiply(count, (int64_t)item_size);
     if (!type->family) {
-        ss_fail(err, SS_BAD_USAGE,
-                "%s: input '%s' is of type %s, which cannot be fed. Name a later tensor with --input",
-                state->model->path, input->name, type->name);
+        ss_fail(
+            err, SS_BAD_USAGE,
+            "%s: input '%s' is of type %s, which cannot be fed. Freeze the graph, or name a later tensor with --input",
+            state->model->path, input->name, type->name);
     } else if (input->file && !converts(input->array.type->family, type->family)) {
         ss_fail(err, SS_BAD_USAGE, "%s holds %s, but input '%s' takes %s", input->file, input->array.type->name,
                 input->name, type->name);

@@ -84,6 +84,7 @@ static bool find_tensors(bench *state) {
         const bool has_value = ss_value_type_of(facts->dtype)->family != 0;
         facts->is_left_out = !has_value && ports->outputs.items[i].is_inferred;
         if (facts->is_left_out) continue;
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
         if (!(has_value ? SS_PUSH(state->outputs, tensor) : SS_PUSH(state->targets, tensor.operation))) return false;
     }
     state->fed = SS_NEW_ARRAY(TF_Tensor *, state->inputs.count);

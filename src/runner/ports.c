@@ -101,6 +101,19 @@ static int by_name(const void *a, const void *b) {
     return strcmp(((const ss_port *)a)->name, ((const ss_port *)b)->name);
 }
 
+/* TensorFlow 2 flattens a sparse tensor into NAME of [?,rank], NAME_1 of [?] and NAME_2 of [rank]. */
+static void mark_flattened_sparse(ss_port *parts) {
+    const size_t size = strlen(parts[0].name);
+    for (int i = 1; i <= 2; i++) {
+        if (strncmp(parts[i].name, parts[0].name, size) != 0 ||
+            strcmp(parts[i].name + size, i == 1 ? "_1" : "_2") != 0 || parts[i].promised.rank != 1)
+            return;
+    }
+    if (parts[0].promised.rank != 2 || parts[0].promised.sizes[1] != parts[2].promised.sizes[0]) return;
+    parts[0].part = SS_SPARSE_INDICES;
+    parts[2].part = SS_SPARSE_SHAPE;
+}
+
 static bool add_signature(const chooser *state, uint64_t tag, ss_port_list *list) {
     for (ss_bytes rest = state->model->signature, entry; ss_proto_take(&rest, tag, &entry);) {
         if (!add_tensor_info(state, list, ss_proto_field(entry, SS_DEF_KEY), ss_proto_field(entry, SS_DEF_VALUE)))
@@ -108,6 +121,7 @@ static bool add_signature(const chooser *state, uint64_t tag, ss_port_list *list
     }
     /* A map is saved in any order. */
     if (list->count) qsort(list->items, list->count, sizeof *list->items, by_name);
+    for (uint32_t i = 0; i + 2 < list->count; i++) mark_flattened_sparse(&list->items[i]);
     return true;
 }
 
@@ -119,7 +133,7 @@ static bool can_be_result(const ss_def_node *node) {
            !ss_contains_any(node->type, WORDS("Assign", "Summary", "Initialize", "Import", "Save", "Restore")) &&
            !ss_is_any(ss_base_name(name), WORDS("switch_t", "switch_f", "pred_id", "read")) &&
            !ss_is(ss_without_number(ss_head(name, ss_find(name, "/")), "_"), "save") &&
-           !ss_starts_with(name, "gradients/");
+           !ss_starts_with(name, "gradients/") && !ss_contains(name, "/gradients/");
 }
 
 enum { IS_USED = 1, IS_FED = 2 };

@@ -24,10 +24,12 @@ static bool check_request(const ss_run_request *request, ss_error *err) {
 
 static bool prepare(ss_subject *subject, ss_error *err) {
     const ss_run_request *request = subject->request;
-    if (!check_request(request, err) || !ss_tf_locate(&subject->library, request->library, err)) return false;
+    if (!check_request(request, err) || !ss_model_file_open(&subject->model, request, err) ||
+        !ss_ports_choose(&subject->ports, &subject->model, request, err) ||
+        !ss_tf_locate(&subject->library, request->library, err))
+        return false;
     ss_tf_suit_sanitizer(&subject->library, request->command);
-    return ss_model_file_open(&subject->model, request, err) &&
-           ss_ports_choose(&subject->ports, &subject->model, request, err);
+    return true;
 }
 
 static int64_t first_or_zero(const ss_numbers *numbers) { return numbers->count ? numbers->items[0] : 0; }

@@ -151,6 +151,7 @@ static bool feed_path(ss_tf_session *state, path_feeds *feeds, ss_bytes tensor, 
         if (feeds->tensors.items[i].operation == operation) return true;
     }
     TF_Tensor *value = operation ? ss_tf_new_strings(&state->tf, NULL, 0, &(ss_bytes){path, strlen(path)}, 1) : NULL;
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
     return value && SS_PUSH(feeds->tensors, (TF_Output){operation, 0}) && SS_PUSH(feeds->values, value);
 }
 

@@ -103,13 +103,10 @@ with graph_file("open.pb"):
 with graph_file("fixed.pb"):
     tf.reshape(tf.placeholder(tf.float32, [2, 4], "x"), [8], name="y")
 
-with graph_file("one_row.pb"):
-    tf.reshape(tf.placeholder(tf.float32, [None, 4], "x"), [4], name="y")
-
-with graph_file("slow_start.pb"):
+with graph_file("pairs_at_a_fixed_cost.pb"):
     side = tf.placeholder(tf.float32, [None, 1], "x")
     square = tf.fill([200, 200], tf.reduce_mean(side))
-    tf.add(side, tf.reduce_sum(tf.matmul(square, square)), name="y")
+    tf.add(tf.reshape(side, [-1, 2]), tf.reduce_sum(tf.matmul(square, square)), name="y")
 
 with graph_file("types.pb"), tf.Session() as session:
     types = "float16 bfloat16 float64 int8 uint8 int16 uint16 int64 bool complex64".split()

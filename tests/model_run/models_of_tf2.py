@@ -29,6 +29,10 @@ class Scorer(tf.Module):
         parsed = tf.io.parse_example(examples, features)
         return {"age": parsed["age"], "ids": parsed["ids"].values}
 
+    @tf.function(input_signature=[tf.SparseTensorSpec([None, None], tf.float32)])
+    def densify(self, counts):
+        return {"dense": tf.sparse.to_dense(counts)}
+
 
 def means(outputs):
     return {name: float(np.mean(value, dtype=float)) for name, value in outputs.items()}
@@ -36,7 +40,7 @@ def means(outputs):
 
 x = np.load("x.npy")
 scorer = Scorer()
-tf.saved_model.save(scorer, "module", {"score": scorer.score, "parse": scorer.parse})
+tf.saved_model.save(scorer, "module", {"score": scorer.score, "parse": scorer.parse, "densify": scorer.densify})
 expected = {"module": means(scorer.score(tf.constant(np.load("words_as_bytes.npy")), x))}
 
 layers = tf.keras.layers

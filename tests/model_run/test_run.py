@@ -17,6 +17,7 @@ from support.cli import PROGRAMS, ROOT, STEPSCOPE, column, environment, execute,
 
 HERE = Path(__file__).parent
 NO_ENVIRONMENT = {"PATH": "/nowhere", "CONDA_PREFIX": None, "VIRTUAL_ENV": None}
+CALL_RECORD = b"\x04\x29\0\0\0"  # Its type and its size, in a journal.
 FEEDS = "--feed words=words.npy --feed ids=ids.npy --feed flag=flag.npy --feed x=x.npy"
 
 
@@ -177,6 +178,8 @@ def test_saved_models_of_tensorflow_2(launch, profile, tf2_library, expected):
     assert_computes(profile(f"module --signature score {feeds}", tf2_library), expected["module"])
     parsed = profile("module --signature parse --batch-size 3", tf2_library)
     assert by_name(parsed["outputs"], "shape") == {"age": "[3,4]", "ids": "[3]"}
+    dense = profile("module --signature densify --batch-size 3", tf2_library)
+    assert by_name(dense["outputs"], "shape") == {"dense": "[3,1]"}
     assert_computes(profile("keras --feed x.npy", tf2_library), expected["keras"])
     assert view("report", launch.folder)["summary"]["parameters"] == expected["keras_parameters"]
     assert any("MatMul" in name for name in ops(launch.folder))
@@ -246,10 +249,14 @@ def test_a_crash_becomes_a_message(launch, tmp_path):
         ("served --signature row", 2, "no signature 'row'. Choose with --signature from: "),
         ("module", 2, "no signature 'serving_default'"),
         ("fixed.pb --signature a", 2, "a frozen graph has no tags or signatures"),
-        ("one_row.pb --shape 2,5", 2, "[2,5] does not fit input 'x:0'. The model takes: x:0 float32 [?,4]"),
-        ("one_row.pb --feed narrow.npy", 2, "narrow.npy: the shape [4,3] does not fit"),
-        ("one_row.pb --shape 4,four", 2, "--shape takes sizes"),
-        ("one_row.pb --shape 999999999999999,4", 2, "would not fit"),
+        (
+            "mixed.pb --shape x=2,5",
+            2,
+            "[2,5] does not fit input 'x:0'. The model takes: keep:0 float32 any shape, x:0 float32 [?,4]",
+        ),
+        ("fixed.pb --feed narrow.npy", 2, "narrow.npy: the shape [4,3] does not fit"),
+        ("open.pb --shape 4,four", 2, "--shape takes sizes"),
+        ("open.pb --shape 999999999999999,4", 2, "would not fit"),
         ("fixed.pb --batch-size 3", 2, "no input has an open first size. The model takes: x:0 float32 [2,4]"),
         ("open.pb", 2, "Set it with --shape"),
         ("open.pb --shape 2,5", 3, "It was fed: x:0 float32 [2,5]. Choose other sizes"),
@@ -297,15 +304,20 @@ def test_missing_variables(launch, models, tmp_path):
     assert "variables/variables.index is missing" in launch(str(tmp_path), status=3).stderr
 
 
-def test_a_sweep_finds_the_batch_size_that_shares_a_fixed_cost(launch):
-    grid = "--inter-op-threads 2 --intra-op-threads 1 --batch-size 1,4096"
-    result = json.loads(launch(f"slow_start.pb --sweep {grid} --steps 5").stdout)
-    best, other = result["sweep"]
-    assert [(row["batch_size"], row["verdict"]) for row in (best, other)] == [(4096, "best"), (1, "slower")]
+def test_a_sweep_finds_the_batch_that_shares_a_fixed_cost_and_goes_past_one_that_fails(launch):
+    grid = "--inter-op-threads 1,3 --intra-op-threads 1 --batch-size 3,2,8192"
+    result = json.loads(launch(f"pairs_at_a_fixed_cost.pb --sweep {grid} --steps 5").stdout)
+    rows = result["sweep"]
+    best = rows[0]
+    assert column(rows, "batch_size") == [8192, 8192, 2, 2, 3, 3]
+    assert best["verdict"] == "best" and column(rows[2:], "verdict") == ["slower", "slower", "failed", "failed"]
+    assert sorted(column(rows[:2], "inter_op_threads")) == [1, 3]
     assert best["throughput_low"] < best["throughput"] < best["throughput_high"]
-    assert other["ratio_low"] < other["ratio"] == pytest.approx(other["throughput"] / best["throughput"])
-    assert "2 inter-op and 1 intra-op thread with a batch of 4096" in result["summary"]["headline"]
-    assert result["summary"]["batch_size"] == 4096 and kinds(launch.folder)["predict"]["inter_op_threads"] == 2
+    assert rows[2]["ratio_low"] < rows[2]["ratio"] == pytest.approx(rows[2]["throughput"] / best["throughput"])
+    assert "reshape" in rows[4]["error"] and rows[4]["throughput"] is None
+    threads = best["inter_op_threads"]
+    assert f"{threads} inter-op and 1 intra-op thread with a batch of 8192" in result["summary"]["headline"]
+    assert result["summary"]["batch_size"] == 8192 and kinds(launch.folder)["predict"]["inter_op_threads"] == threads
 
     manual = (ROOT / "docs/models.md").read_text()
     tables = {"summary": result["summary"], **{name: result[name][0] for name in ("sweep", "inputs", "outputs")}}
@@ -313,19 +325,15 @@ def test_a_sweep_finds_the_batch_size_that_shares_a_fixed_cost(launch):
     assert [option for option in re.findall("--[a-z-]+", run("run", "--help").stdout) if option not in manual] == []
 
 
-def test_a_sweep_goes_on_past_a_setting_that_fails(profile):
-    rows = profile("one_row.pb --sweep --inter-op-threads 1,3 --intra-op-threads 1 --batch-size 2,1")["sweep"]
-    assert sorted(column(rows[:2], "inter_op_threads")) == [1, 3] and column(rows, "batch_size") == [1, 1, 2, 2]
-    assert all(row["verdict"] == "failed" and "reshape" in row["error"] and not row["throughput"] for row in rows[2:])
-
-
 def test_the_threads_are_as_asked_and_an_interrupted_run_keeps_its_recording(models, tf1_library, tmp_path):
     def threads_with(inter, intra):
         folder = tmp_path / f"{inter}-{intra}"
-        words = f"--steps 1000000 --inter-op-threads {inter} --intra-op-threads {intra} -o {folder} slow_start.pb"
+        words = f"--steps 1000000 --inter-op-threads {inter} --intra-op-threads {intra} -o {folder} mixed.pb"
         command = [STEPSCOPE, "run", "--library", tf1_library, *words.split()]
         with subprocess.Popen(command, cwd=models, env=environment(), stderr=subprocess.PIPE) as process:
-            while process.poll() is None and not any(b"\4)\0\0\0" in path.read_bytes() for path in folder.glob("*/c*")):
+            while process.poll() is None and not any(
+                CALL_RECORD in path.read_bytes() for path in folder.glob("*/calls*")
+            ):
                 time.sleep(0.02)
             [child] = [path.name.rpartition("-")[2] for path in folder.iterdir() if path.is_dir()]
             count = len(os.listdir(f"/proc/{child}/task"))
