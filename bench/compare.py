@@ -177,9 +177,8 @@ def time_viewer(options: argparse.Namespace) -> None:
         heap_mb = max(run["heapBytes"] for run in runs) / 1e6
         seconds, page = max((seconds, page) for page, seconds in runs[-1]["pageSeconds"].items())
         met = drawn <= MOST_SECONDS_TO_DRAW and p95 <= MOST_MS_TO_REDRAW and heap_mb < MOST_HEAP_MB
-        print(
-            f"{name:5}  {drawn:7.2f}  {median:9.0f}  {p95:6.0f}  {heap_mb:7.0f}  {page:>11} {seconds:4.1f} s  {verdict(met)}"
-        )
+        other = f"{page} {seconds:.1f} s"
+        print(f"{name:5}  {drawn:7.2f}  {median:9.0f}  {p95:6.0f}  {heap_mb:7.0f}  {other:>18}  {verdict(met)}")
 
 
 def recorded(options: argparse.Namespace, *arguments: str) -> Any:

@@ -123,7 +123,7 @@ function shelve(loose: Placed[], used: Point): Point {
 }
 
 export function place(branch: Branch, open: Set<string>, bundles: Bundles): Placed {
-  const width = Math.max(ruler.measureText(`▸ ${captionOf(branch)}`).width + 26, 136);
+  const width = Math.max(ruler.measureText(`▸ ${captionOf(branch)}`).width + 26, 150);
   const placed: Placed = { branch, x: 0, y: 0, width, height: 40, children: [], lines: [], undrawn: 0 };
   if (branch.children.length === 0 || (branch.parent && !open.has(branch.key))) return placed;
   placed.children = branch.children.map((child) => place(child, open, bundles));

@@ -231,7 +231,7 @@ export function Overview({ settings: { kind }, outline }: PageProps): JSX.Elemen
           <Figures report={answer} />
           {outline.kind === null && outline.steps.length === 0 ? (
             answer.tables.ops?.count ? (
-              <Card title="Op types">
+              <Card title="The model by scope">
                 <DataTable table={answer.tables.ops} />
               </Card>
             ) : null
