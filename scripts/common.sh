@@ -25,14 +25,14 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# build FOLDER [CMAKE_OPTION...]: quiet unless it fails.
+# build FOLDER [CMAKE_OPTION...]: builds $BUILD_TARGET or else all, and is quiet unless it fails.
 build() {
     local folder=$1 log
     shift
     install_packages "${BUILD_PACKAGES[@]}"
     command -v npm >/dev/null || install_packages nodejs npm
-    [[ -x $folder/stepscope ]] || say "Building $folder/stepscope"
-    if ! log=$(cmake -S . -B "$folder" "$@" 2>&1 && cmake --build "$folder" -j "$(nproc)" 2>&1); then
+    [[ -d $folder ]] || say "Building in $folder"
+    if ! log=$(cmake -S . -B "$folder" "$@" 2>&1 && cmake --build "$folder" --target "${BUILD_TARGET:-all}" -j "$(nproc)" 2>&1); then
         say "$log"
         return 1
     fi

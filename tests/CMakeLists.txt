@@ -14,3 +14,15 @@ endforeach()
 
 target_compile_definitions(test_no_memory PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_options(test_no_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+
+add_executable(sweep robust/sweep.c $<TARGET_OBJECTS:stepscope>)
+target_link_libraries(sweep PRIVATE $<TARGET_PROPERTY:stepscope,LINK_LIBRARIES>)
+add_dependencies(sweep stepscope)
+foreach(wrapped main malloc calloc realloc strdup vasprintf write mkdir rename linkat)
+  target_link_options(sweep PRIVATE LINKER:--wrap=${wrapped})
+endforeach()
+
+# scripts/fuzz builds this with clang, and with -fsanitize=fuzzer-no-link throughout.
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.c)
+target_link_libraries(fuzzer PRIVATE stepscope_core)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

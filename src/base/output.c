@@ -52,11 +52,13 @@ static int open_draft(ss_output *output) {
     const ss_bytes target = ss_bytes_of(output->target);
     ss_text_add(&output->draft, ss_head(target, target.size - ss_base_name(target).size));
     ss_text_put(&output->draft, ".");
-    const int file = access("/proc/self/fd", F_OK) == 0
+    const int file = !output->draft.failed && access("/proc/self/fd", F_OK) == 0
                          ? open(ss_text_string(&output->draft), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
                          : -1;
     add_draft_name(&output->draft, output);
     output->unnamed = file >= 0;
+    errno = ENOMEM;
+    if (output->draft.failed) return file;
     return file >= 0 ? file : open(ss_text_string(&output->draft), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
 }
 

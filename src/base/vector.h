@@ -20,6 +20,8 @@
     (SS_RESERVE(vector, (size_t)(vector).count + 1) && ((vector).items[(vector).count++] = (__VA_ARGS__), true))
 
 #define SS_LAST(vector) (&(vector).items[(vector).count - 1])
+/* Past the last item. C17 does not allow adding even 0 to the null pointer of an empty vector. */
+#define SS_END(vector) ((vector).count ? (vector).items + (vector).count : (vector).items)
 
 /* A zeroed array to free with `free`. NULL means that memory ran out, also when `count` is 0. */
 #define SS_NEW_ARRAY(type, count) ((type *)calloc((size_t)(count) + 1, sizeof(type)))

@@ -89,7 +89,7 @@ static bool add_allocator(ss_timeline *timeline, ss_owner owner, uint32_t id, le
         return false;
     row->allocator = id;
     change sum = {0};
-    for (const change *next = own->changes.items; next < own->changes.items + own->changes.count; next++) {
+    for (const change *next = own->changes.items; next != SS_END(own->changes); next++) {
         sum = (change){next->time_ns, ss_add(sum.size_bytes, next->size_bytes), sum.steps + next->steps};
         row->series.points.items[row->series.points.count++] =
             (ss_keyed){sum.time_ns, sum.steps > 0 ? sum.size_bytes : SS_UNKNOWN};

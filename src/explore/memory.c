@@ -137,8 +137,7 @@ static bool add_resident(const ss_selection *selection, int64_t buckets, ss_resu
     const int64_t grain_ns = profile->gauges.count ? SS_LAST(profile->gauges)->time_ns / buckets + 1 : 1;
     ss_keyed_vector points = {0};
     bool ok = true;
-    for (const ss_gauge *gauge = profile->gauges.items; ok && gauge < profile->gauges.items + profile->gauges.count;
-         gauge++) {
+    for (const ss_gauge *gauge = profile->gauges.items; ok && gauge != SS_END(profile->gauges); gauge++) {
         if (gauge->process != process || gauge->meter != SS_METER_RESIDENT_BYTES) continue;
         ss_keyed *last =
             points.count && SS_LAST(points)->key / grain_ns == gauge->time_ns / grain_ns ? SS_LAST(points) : NULL;

@@ -43,7 +43,7 @@ bool ss_route_outline(const ss_errand *errand) {
         .step = step == SS_NONE ? SS_UNKNOWN : step};
     ok = ok && ss_table_add(ss_result_add_table(errand->result, &input_schema), &row);
     ss_table *kinds = ss_result_add_table(errand->result, &kind_schema);
-    for (const ss_kind *kind = profile->kinds.items; ok && kind < profile->kinds.items + profile->kinds.count; kind++)
+    for (const ss_kind *kind = profile->kinds.items; ok && kind != SS_END(profile->kinds); kind++)
         ok = ss_table_add(kinds, &(outline_row){.kind = ss_text_at(profile, kind->name), .steps = kind->step_count});
     return ok && ss_add_profile_notes(profile, errand->result);
 }

@@ -1,7 +1,7 @@
 #include "explore/run_timeline.h"
 
 /* Keys of rows start with their owner's number, and those of ops on no thread end with one of these. */
-enum { STEPS_KEY = SS_NONE - 1, OPS_KEY = SS_NONE - 2 };
+static const uint32_t STEPS_KEY = SS_NONE - 1, OPS_KEY = SS_NONE - 2;
 
 typedef struct {
     ss_timeline *timeline;

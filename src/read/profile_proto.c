@@ -209,7 +209,7 @@ bool ss_profile_proto_read(ss_reading *reading, ss_bytes data) {
     free(state.numbers.items);
     free(state.outputs.items);
     ss_text_free(&state.inputs);
-    ss_text_free(&state.name);
+    ok = ss_text_free(&state.name) && ok;
     if (!ok || fault.at) return ok && ss_reading_fault(reading, &fault, "the profile");
     return ss_profile_note(
         profile,

@@ -30,7 +30,7 @@ static const ss_schema schema = {SS_SCHEMA("summary", summary_row, columns), .si
 static bool apply(ss_whatif *state, const ss_profile *profile, const ss_edit *edit, ss_error *err) {
     ss_text source = {0};
     ss_text_add(&source, edit->pattern);
-    ss_pattern *pattern = ss_pattern_new(ss_text_string(&source), err);
+    ss_pattern *pattern = source.failed ? NULL : ss_pattern_new(ss_text_string(&source), err);
     bool ok = pattern != NULL;
     bool any = false;
     for (uint32_t i = 0; ok && i < profile->ops.count; i++) {

@@ -1,0 +1,78 @@
+"""The fuzz targets, and the running of them. Use scripts/fuzz.
+
+What a run finds goes to findings/TARGET/, from where every later run replays it.
+"""
+
+import argparse
+import concurrent.futures
+import gzip
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from support.samples import RECORDING, recorded, samples
+from support.synthetic import write
+
+FINDINGS = Path(__file__).parent / "findings"
+
+
+def targets():
+    """Each is its format, the name of the fuzzed file, its seeds, and the files beside it."""
+    seeds = samples()
+    graph, step, log = seeds["graph"][1], seeds["run-metadata"][0], seeds["op-log"][0]
+    beside = {"run-metadata": {"graph.pb": graph}, "graph": {"step.pb": step}, "op-log": {"graph.pb": graph}}
+    found = {name: (name, "input", own, beside.get(name, {})) for name, own in seeds.items()}
+    for name, part in (("recording", "recording"), ("recorded-calls", "calls"), ("events", "tfevents")):
+        found[name] = (name, recorded(part), seeds[name], RECORDING)
+    text = seeds["proto-text"][0][:3000]
+    found["detection"] = ("", "input", [gzip.compress(text), text.decode().encode("utf-16"), *sum(seeds.values(), [])], {})
+    found["tfprof-mode-profile"] = ("tfprof", "profile", seeds["tfprof-profile"], {})
+    for name, own in (("graph", seeds["graph"]), ("step", seeds["run-metadata"]), ("op_log", [log])):
+        found[f"tfprof-mode-{name}"] = ("tfprof", name, own, {"graph": graph, "step": step})
+    return found
+
+
+def fuzz(name, target, options):
+    """Returns whether it passed."""
+    form, file, seeds, beside = target
+    kept, findings = options.build / "corpus" / name, FINDINGS / name
+    write(kept, {f"seed{number}": seed for number, seed in enumerate(seeds)})
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
+        write(Path(scratch), {**beside, file: b""})
+        # The first block of the checkpoint's index ends with its restart points, a count of 1 and the type 0.
+        block = seeds[0].find(b"\0\0\0\0\1\0\0\0\0") + 9
+        changes = {"FUZZ_FILE": file, "FUZZ_FORMAT": form, "FUZZ_BLOCK_BYTES": str(block)}
+        changes.update(ASAN_OPTIONS="malloc_context_size=4:quarantine_size_mb=32", UBSAN_OPTIONS="print_stacktrace=1")
+        command = [options.build / "tests/fuzzer", kept, *([findings] if findings.is_dir() else [])]
+        command += [f"-max_total_time={options.seconds}", "-timeout=20", "-max_len=40000", "-len_control=0"]
+        command += ["-malloc_limit_mb=512", f"-artifact_prefix={scratch}/found-", "-print_funcs=0"]
+        done = subprocess.run(command, cwd=scratch, env={**os.environ, **changes}, capture_output=True)
+        write(findings, {path.name[6:20]: path.read_bytes() for path in Path(scratch).glob("found-[clot]*")})
+    log = done.stderr.decode(errors="replace")
+    progress = re.findall(r"^#(\d+)\s+\w+\s+cov: (\d+)", log, re.MULTILINE)
+    if done.returncode != 0:
+        print(f"{name} FAILED; the input is in {findings}\n", *re.findall(r"^(?!#\d|INFO).*\n", log, re.MULTILINE)[:40])
+    else:
+        print(f"{name}: {progress[-1][0]} inputs reached {progress[-1][1]} edges", flush=True)
+    return done.returncode == 0
+
+
+def main():
+    known = targets()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=lambda path: Path(path).resolve())
+    parser.add_argument("--seconds", type=int, default=300, help="for each target")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(known))
+    options = parser.parse_intermixed_args()
+    with concurrent.futures.ThreadPoolExecutor(options.jobs) as pool:
+        passed = list(pool.map(lambda name: fuzz(name, known[name], options), options.targets or known))
+    print(f"fuzz: {sum(passed)} passed, {len(passed) - sum(passed)} failed")
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Every allocation and write fails in turn, and every format is cut short. sweep.c does the running."""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support.cli import FIXTURES, STEPSCOPE, execute
+from support.samples import RECORDING, gpu_step, recorded, samples
+from support.synthetic import write
+
+SWEEP = Path(STEPSCOPE).parent / "tests/sweep"
+SAMPLES = samples()
+EXPORTS = [f"export --to {form} -o out" for form in ("chrome", "pprof", "sqlite", "tensorboard")]
+VIEWS = "report,ops --by line --csv,usage,memory --json,leaks,path,whatif --speed-up .*=2,advise,info,diff in"
+TFPROF = "--graph_path=in/graph.pb --run_meta_path=in/step_1.run_metadata.pb"
+
+
+def sweep(folder, *words):
+    """The run with no fault, and the others. None may leave a file open or a stray one behind."""
+    log = folder.parent / f"{folder.name}.sanitizer"
+    options = {name: f"log_path={log}:exitcode=99" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")}
+    done = execute(SWEEP, *words, cwd=folder, status=None, env=options)
+    findings = "".join(path.read_text() for path in folder.parent.glob(f"{log.name}*"))
+    assert done.returncode == 0, findings + done.stdout[-300:]
+    whole, *runs = map(json.loads, done.stdout.splitlines())
+    assert whole["status"] == 0 and runs, whole
+    assert [run for run in runs if (run["open"], run["entries"]) != (whole["open"], whole["entries"])] == []
+    return whole, runs
+
+
+def assert_right_or_refused(whole, runs, cause):
+    def is_right(run):
+        return all(run[key] == whole[key] for key in ("status", "printed", "written"))
+
+    def is_refused(run):
+        return run["status"] == 3 and run["written"] == "0" and cause in run["message"].lower()
+
+    assert [run for run in runs if not is_right(run) and not is_refused(run)][:3] == []
+    assert any(map(is_refused, runs))
+
+
+@pytest.mark.parametrize("words", [*VIEWS.split(","), *EXPORTS, "sql select*from(ops)"])
+def test_each_allocation_of_a_command_fails(tmp_path, words):
+    write(tmp_path / "in", RECORDING)
+    assert_right_or_refused(*sweep(tmp_path, "allocations", *words.split(), "in"), "memory")
+
+
+@pytest.mark.parametrize("form", list(SAMPLES)[3:])
+def test_each_allocation_of_a_reader_fails(tmp_path, form):
+    write(tmp_path, {"in": gzip.compress(SAMPLES[form][0])})
+    assert_right_or_refused(*sweep(tmp_path, "allocations", "ops", "--json", "in"), "memory")
+
+
+@pytest.mark.parametrize("words", ["report", "export --to html -o out"])
+def test_each_allocation_for_a_gpu_step_fails(tmp_path, words):
+    write(tmp_path, {"in": gpu_step()})
+    assert_right_or_refused(*sweep(tmp_path, "allocations", *words.split(), "in"), "memory")
+
+
+@pytest.mark.parametrize("words", ["op", "graph --output=json", "code --op_log_path=in/tfprof_log", "advise"])
+def test_each_allocation_of_tfprof_fails(tmp_path, words):
+    shutil.copytree(FIXTURES / "conv", tmp_path / "in")
+    assert_right_or_refused(*sweep(tmp_path, "allocations", "tfprof", *words.split(), *TFPROF.split()), "memory")
+
+
+@pytest.mark.parametrize("words", [*EXPORTS, "export --to html -o out"])
+def test_each_write_fails(tmp_path, words):
+    write(tmp_path / "in", RECORDING)
+    assert_right_or_refused(*sweep(tmp_path, "writes", *words.split(), "in"), "no space left")
+
+
+def varint_at(data, at):
+    end = next(i for i in range(at, len(data)) if data[i] < 128) + 1
+    return sum((byte & 127) << 7 * i for i, byte in enumerate(data[at:end])), end
+
+
+def boundaries(form, data):
+    """The lengths at which a cut leaves a file that is whole by its own format."""
+    if form in ("proto-text", "proto-json", "chrome"):
+        lines = data.split(b"\n")
+        outer = {sum(map(len, lines[: i + 1])) + i for i, line in enumerate(lines) if line == b"}"}
+        return outer | {at + 1 for at in outer}
+    found, at = set(), 24 if form == "recorded-calls" else 0
+    while at < len(data) and form not in ("recording", "checkpoint"):
+        found.add(at)
+        if form == "events":
+            at += 16 + int.from_bytes(data[at : at + 8], "little")
+        elif form == "recorded-calls":
+            at += 9 + int.from_bytes(data[at + 1 : at + 5], "little")
+        else:
+            tag, at = varint_at(data, at)
+            value, at = varint_at(data, at)
+            at += value * (tag & 7 == 2)
+    return found
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["plain", "gzipped"])
+@pytest.mark.parametrize("form", SAMPLES)
+def test_a_cut_file_is_right_or_says_so(tmp_path, form, packed):
+    part = {"recording": "recording", "recorded-calls": "calls", "events": "tfevents"}.get(form)
+    name, data = recorded(part) if part else "input", SAMPLES[form][0]
+    stored = gzip.compress(data) if packed else data
+    write(tmp_path / "in", {**(RECORDING if part else {}), name: stored})
+    stride = len(stored) // (15 if packed else 100) + 1
+    whole, runs = sweep(tmp_path, "cuts", f"in/{name}", stride, "ops", "--json", "in" if part else f"in/{name}")
+    assert {run["status"] for run in runs} <= {0, 3}
+    unnamed = {run["turn"] for run in runs if run["printed"] != whole["printed"] and name not in run["message"]}
+    assert unnamed - (set() if packed else boundaries(form, data)) == set()
