@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "base/utf16.h"
 
 #define ZLIB_CONST
@@ -34,6 +35,11 @@ static void release_stored(ss_input *input, size_t offset) {
     input->released = offset;
 }
 
+static size_t most_unpacked(const ss_input *input) {
+    const size_t by_size = input->stored.size * SS_MOST_PACKING;
+    return ss_raised(by_size > SS_UNPACKED_BYTES_ALLOWED ? by_size : SS_UNPACKED_BYTES_ALLOWED, input->limit_factor);
+}
+
 /* With a consumer, each piece goes to it and is not kept. */
 static bool inflate_up_to(ss_input *input, size_t limit, const consumer *sink) {
     z_stream stream = {0};
@@ -42,7 +48,9 @@ static bool inflate_up_to(ss_input *input, size_t limit, const consumer *sink) {
     out->size = 0;
     ss_bytes rest = input->stored;
     int status = Z_OK;
-    while (status == Z_OK && out->size < limit && ss_text_grow(out, CHUNK_BYTES)) {
+    size_t total = 0;
+    const size_t allowed = most_unpacked(input);
+    while (status == Z_OK && out->size < limit && total <= allowed && ss_text_grow(out, CHUNK_BYTES)) {
         const size_t offered = ss_head(rest, CHUNK_BYTES).size;
         stream.next_in = (const Bytef *)rest.data;
         stream.avail_in = (uInt)offered;
@@ -50,6 +58,7 @@ static bool inflate_up_to(ss_input *input, size_t limit, const consumer *sink) {
         stream.avail_out = CHUNK_BYTES;
         status = inflate(&stream, Z_NO_FLUSH);
         out->size += CHUNK_BYTES - stream.avail_out;
+        total += CHUNK_BYTES - stream.avail_out;
         rest = ss_after(rest, offered - stream.avail_in);
         if (status == Z_STREAM_END && is_gzip(rest)) status = inflateReset(&stream);
         release_stored(input, input->stored.size - rest.size);
@@ -62,6 +71,8 @@ static bool inflate_up_to(ss_input *input, size_t limit, const consumer *sink) {
     input->gzip_cut_off = status == Z_BUF_ERROR;
     if (input->gzip_cut_off) input->gzip_fault = "the gzip stream is cut off";
     if (status == Z_DATA_ERROR) input->gzip_fault = "the gzip stream is damaged";
+    if (total > allowed)
+        input->gzip_fault = "it unpacks to over 256 MB and 200 times its size. " SS_HOW_TO_RAISE_LIMITS;
     input->data = ss_text_bytes(out);
     return !out->failed && status != Z_MEM_ERROR;
 }
@@ -82,11 +93,11 @@ static bool preview(ss_input *input) {
 }
 
 /* On failure, errno says why. */
-static bool load(ss_input *input, int file) {
+static bool load(ss_input *input, int file, bool may_map) {
     struct stat status;
     if (fstat(file, &status) != 0) return false;
     const size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    const char *memory = size >= MAP_FROM_BYTES ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    const char *memory = may_map && size >= MAP_FROM_BYTES ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
     if (memory != MAP_FAILED) {
         input->mapped = true;
         input->stored = (ss_bytes){memory, size};
@@ -103,15 +114,18 @@ static bool load(ss_input *input, int file) {
     return false;
 }
 
-bool ss_input_open(ss_input *input, const char *path, ss_error *err) {
+static bool open_path(ss_input *input, const char *path, bool may_map, ss_error *err) {
     *input = (ss_input){.data = SS_NO_BYTES, .stored = SS_NO_BYTES};
     const int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    const bool loaded = file >= 0 && load(input, file);
+    const bool loaded = file >= 0 && load(input, file, may_map);
     const int cause = errno;
     if (file >= 0) close(file);
     if (!loaded) return cause != ENOMEM && ss_fail(err, SS_BAD_INPUT, "cannot be read: %s", strerror(cause));
     return preview(input);
 }
+
+bool ss_input_open(ss_input *input, const char *path, ss_error *err) { return open_path(input, path, false, err); }
+bool ss_input_map(ss_input *input, const char *path, ss_error *err) { return open_path(input, path, true, err); }
 
 bool ss_input_borrow(ss_input *input, ss_bytes contents) {
     *input = (ss_input){.stored = contents};

@@ -22,6 +22,7 @@ typedef struct {
     bool gzipped;
     const char *gzip_fault; /* Why unpacking stopped early, or NULL. `data` holds what came before. */
     bool gzip_cut_off;
+    int64_t limit_factor; /* The caller may set this once it is open. */
 
     bool mapped;
     size_t released;
@@ -29,9 +30,11 @@ typedef struct {
     ss_text copy, unpacked, utf8;
 } ss_input;
 
-/* "-" is standard input. Both leave only the first part of a gzipped file in `data`: enough to tell its format. Close
+/* "-" is standard input. These leave only the first part of a gzipped file in `data`: enough to tell its format. Close
  * it even on failure. */
 bool ss_input_open(ss_input *input, const char *path, ss_error *err);
+/* Maps a large file, which is quicker, and needs less memory. But reading raises SIGBUS if the file has shrunk. */
+bool ss_input_map(ss_input *input, const char *path, ss_error *err);
 bool ss_input_borrow(ss_input *input, ss_bytes contents);
 /* Makes `data` the whole contents. */
 bool ss_input_unpack(ss_input *input);

@@ -157,7 +157,13 @@ static void push_frames(writer *state, uint32_t id) {
 }
 
 /* "a/b/c" is called by "a/b/", and that by "a/". */
+/* Each frame has its scope's whole name, so only the outer ones get a frame. The label has the rest. */
 static void push_scopes(writer *state, ss_bytes name) {
+    enum { MOST_SCOPES = 100 };
+    size_t kept = 0;
+    for (int scopes = 0; scopes < MOST_SCOPES && kept < name.size; scopes++)
+        kept += ss_find(ss_after(name, kept), "/") + 1;
+    name = ss_head(name, kept);
     for (size_t slash; (slash = ss_find_last(name, "/")) < name.size; name = ss_head(name, slash))
         push_location(state, ss_head(name, slash + 1), SS_NO_BYTES, 0);
 }

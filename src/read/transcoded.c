@@ -106,8 +106,8 @@ static bool transcode_and_read(ss_reading *reading, ss_bytes data, const message
     if (!kind)
         return ss_reading_damage_at(reading, "line", 1,
                                     "this does not start like a RunMetadata, a StepStats or a graph");
-    ss_transcoder state = {.open[0].fields = kind->first_fields};
-    bool ok = transcode(&state, text);
+    ss_transcoder state;
+    bool ok = ss_transcoder_open(&state, kind->first_fields, reading->input->limit_factor) && transcode(&state, text);
     const bool partial = state.depth > 0;
     if (ok && state.fault) {
         ok = ss_reading_damage_at(reading, "line", line_at(data, data.size - text.size + state.fault_offset),
@@ -116,6 +116,7 @@ static bool transcode_and_read(ss_reading *reading, ss_bytes data, const message
     }
     /* Part of a graph would give a wrong count of parameters. */
     if (ok && (!partial || kind->usable_in_part)) ok = read_binary(reading, kind, ss_text_bytes(&state.out), partial);
+    free(state.open);
     return ss_text_free(&state.out) && ok;
 }
 
@@ -126,7 +127,7 @@ bool ss_json_proto_read(ss_reading *reading, ss_bytes data) {
     return transcode_and_read(reading, data, find_json_start, ss_transcode_json);
 }
 
-bool ss_proto_to_binary(ss_bytes data, ss_binary_proto *proto) {
+bool ss_proto_to_binary(ss_bytes data, int64_t limit_factor, ss_binary_proto *proto) {
     ss_bytes text = data;
     const message *kind = find_json_start(&text);
     const bool is_json = kind != NULL;
@@ -135,8 +136,10 @@ bool ss_proto_to_binary(ss_bytes data, ss_binary_proto *proto) {
         kind = find_text_start(&text);
     }
     if (!kind) return true;
-    ss_transcoder state = {.open[0].fields = kind->first_fields};
-    const bool ok = is_json ? ss_transcode_json(&state, text) : ss_transcode_text(&state, text);
+    ss_transcoder state;
+    const bool ok = ss_transcoder_open(&state, kind->first_fields, limit_factor) &&
+                    (is_json ? ss_transcode_json(&state, text) : ss_transcode_text(&state, text));
+    free(state.open);
     *proto = (ss_binary_proto){.binary = state.out, .fields = kind->first_fields, .fault = state.fault};
     if (state.fault) proto->fault_line = line_at(data, data.size - text.size + state.fault_offset);
     return ok;

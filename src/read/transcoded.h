@@ -11,4 +11,4 @@ typedef struct {
 } ss_binary_proto;
 
 /* Fills the zeroed `proto`. Free its `binary`, also on failure. */
-bool ss_proto_to_binary(ss_bytes data, ss_binary_proto *proto);
+bool ss_proto_to_binary(ss_bytes data, int64_t limit_factor, ss_binary_proto *proto);

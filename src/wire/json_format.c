@@ -1,15 +1,18 @@
 /* Protobuf's JSON format, bare or inside one more JSON string. */
+#include "base/vector.h"
 #include "wire/json.h"
 #include "wire/transcoder.h"
 
 typedef struct {
+    const ss_field_spec *field; /* That of the latest key; in a map, that of the values. */
+    const ss_field_spec *map;   /* If this object is one. */
+    bool has_open_entry;
+} object;
+
+typedef struct {
     ss_transcoder *to;
     size_t depth; /* Of objects. */
-    struct {
-        const ss_field_spec *field; /* That of the latest key; in a map, that of the values. */
-        const ss_field_spec *map;   /* If this object is one. */
-        bool has_open_entry;
-    } objects[SS_DEEPEST_MESSAGE + 1];
+    object *objects;
     bool complete, is_inner;
     ss_text scratch;
 } parser;
@@ -25,8 +28,8 @@ static int on_object(void *context) {
     parser *in = context;
     const ss_field_spec *field = in->objects[in->depth].field;
     const bool is_map = field && field->type == SS_MAP_FIELD;
-    if (in->depth == SS_DEEPEST_MESSAGE || (in->depth > 0 && !is_map && !ss_transcoder_begin(in->to, field)))
-        return false;
+    if (in->depth == in->to->deepest) return ss_transcoder_refuse_depth(in->to);
+    if (in->depth > 0 && !is_map && !ss_transcoder_begin(in->to, field)) return false;
     in->depth++;
     in->objects[in->depth].field = NULL;
     in->objects[in->depth].map = is_map ? field : NULL;
@@ -103,15 +106,17 @@ static bool transcode(ss_transcoder *state, ss_bytes text, bool is_inner) {
                                              .yajl_start_map = on_object,
                                              .yajl_map_key = on_key,
                                              .yajl_end_map = on_object_end};
-    parser in = {.to = state, .is_inner = is_inner};
+    parser in = {.to = state, .objects = SS_NEW_ARRAY(object, state->deepest), .is_inner = is_inner};
     ss_json json;
-    const bool opened = ss_json_open(&json, &callbacks, &in);
+    const bool opened = ss_json_open(&json, &callbacks, &in) && in.objects;
+    state->out.failed |= !opened;
     if (opened && ss_json_feed(&json, text) && !in.complete && ss_starts_with(text, "\"")) close_string(&json, text);
     if (!state->fault && (json.stopped || !in.complete))
         state->fault = json.stopped ? "the JSON is malformed" : "the JSON is cut off";
     state->fault_offset = json.offset;
     ss_json_close(&json);
-    return ss_text_free(&in.scratch) && opened && !state->out.failed;
+    free(in.objects);
+    return ss_text_free(&in.scratch) && !state->out.failed;
 }
 
 bool ss_transcode_json(ss_transcoder *state, ss_bytes text) { return transcode(state, text, false); }

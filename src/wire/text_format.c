@@ -8,9 +8,6 @@ typedef struct {
     ss_transcoder *to;
     const char *at, *end;
     ss_text string;
-    /* By depth: the field whose list of values is being read. `in_list` tells that from an unknown field. */
-    const ss_field_spec *list_field[SS_DEEPEST_MESSAGE];
-    bool in_list[SS_DEEPEST_MESSAGE];
 } parser;
 
 /* Skips what separates tokens. Returns the next character, or -1 at the end. */
@@ -86,9 +83,7 @@ static bool take_value(parser *in, const ss_field_spec *field) {
     const int next = peek(in);
     if (next == '{' || next == '<') {
         in->at++;
-        if (!ss_transcoder_begin(in->to, field)) return false;
-        in->in_list[in->to->depth] = false;
-        return true;
+        return ss_transcoder_begin(in->to, field);
     }
     if (next != '"' && next != '\'') {
         const ss_bytes word = take_word(in);
@@ -111,16 +106,17 @@ static bool take_field(parser *in) {
     in->at += next == ':';
     if (peek(in) != '[') return take_value(in, field);
     in->at++;
-    in->in_list[in->to->depth] = true;
-    in->list_field[in->to->depth] = field;
+    in->to->open[in->to->depth].in_list = true;
+    in->to->open[in->to->depth].list_field = field;
     return true;
 }
 
 static bool take_next(parser *in, int next) {
     const size_t depth = in->to->depth;
-    if (in->in_list[depth] && next != ']') return take_value(in, in->list_field[depth]);
-    if (in->in_list[depth]) {
-        in->in_list[depth] = false;
+    ss_open_message *message = &in->to->open[depth];
+    if (message->in_list && next != ']') return take_value(in, message->list_field);
+    if (message->in_list) {
+        message->in_list = false;
     } else if (depth > 0 && (next == '}' || next == '>')) {
         ss_transcoder_end(in->to);
     } else {
@@ -137,7 +133,7 @@ static bool skip_log_line(parser *in, const char *text, const char *field) {
     const char *end = memchr(field, '\n', (size_t)(in->end - field));
     if (!end || in->to->depth > 0 || *line == '}' || isspace((unsigned char)*line)) return false;
     in->to->fault = NULL;
-    in->in_list[0] = false;
+    in->to->open[0].in_list = false;
     in->at = end;
     return true;
 }

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/limits.h"
+#include "base/vector.h"
 #include "wire/dtype.h"
 #include "wire/encode.h"
 
@@ -29,12 +31,24 @@ static bool reject(ss_transcoder *state, const char *cause) {
     return false;
 }
 
+bool ss_transcoder_open(ss_transcoder *state, const ss_field_spec *fields, int64_t limit_factor) {
+    const size_t deepest = ss_raised(SS_MOST_NESTING, limit_factor);
+    *state = (ss_transcoder){.open = SS_NEW_ARRAY(ss_open_message, deepest), .deepest = deepest};
+    if (state->open) state->open[0].fields = fields;
+    return state->open != NULL;
+}
+
+bool ss_transcoder_refuse_depth(ss_transcoder *state) {
+    return reject(state, "messages are nested over 100 deep. " SS_HOW_TO_RAISE_LIMITS);
+}
+
 bool ss_transcoder_begin(ss_transcoder *state, const ss_field_spec *field) {
-    if (state->depth + 1 == SS_DEEPEST_MESSAGE) return reject(state, "messages are nested more than 63 deep");
+    if (state->depth == state->deepest) return ss_transcoder_refuse_depth(state);
     if (field && !field->message) return reject(state, "a message stands where a plain value should");
     state->depth++;
     state->open[state->depth].fields = field ? field->message : NULL;
     state->open[state->depth].is_record = field && field->is_record;
+    state->open[state->depth].in_list = false;
     state->open[state->depth].tag_at = state->out.size;
     if (field) {
         ss_encode_varint(&state->out, field->number << 3 | 2);

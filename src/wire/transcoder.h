@@ -24,22 +24,27 @@ struct ss_field_spec {
     bool is_record; /* It is of no use unless whole. */
 };
 
-enum { SS_DEEPEST_MESSAGE = 64 };
+typedef struct {
+    const ss_field_spec *fields; /* NULL inside an unknown message. */
+    size_t tag_at, contents_at;
+    bool is_record;
+    bool in_list;                    /* In text: a list of values is being read, */
+    const ss_field_spec *list_field; /* for this field, or an unknown one. */
+} ss_open_message;
 
-/* Zero it, and set `open[0].fields` to the outermost message. Free `out` afterwards. */
 typedef struct {
     ss_text out;
-    struct {
-        const ss_field_spec *fields; /* NULL inside an unknown message. */
-        size_t tag_at, contents_at;
-        bool is_record;
-    } open[SS_DEEPEST_MESSAGE];
-    size_t depth;
+    ss_open_message *open;
+    size_t depth, deepest;
 
     const char *fault; /* Why the input stopped making sense, or NULL. */
     size_t fault_offset;
 } ss_transcoder;
 
+/* `fields` are those of the outermost message. Free `open` and `out` afterwards, also on failure. */
+bool ss_transcoder_open(ss_transcoder *state, const ss_field_spec *fields, int64_t limit_factor);
+/* Sets `fault`, and returns false. */
+bool ss_transcoder_refuse_depth(ss_transcoder *state);
 /* A field of the open message, by its name or its camelCase one. NULL if unknown. */
 const ss_field_spec *ss_transcoder_field(const ss_transcoder *state, ss_bytes name);
 /* `field` may be NULL. These set `fault` and return false on a value that does not suit the field. */

@@ -1,0 +1,17 @@
+/* What no real input comes near, so that a hostile or damaged one is refused before it costs much. */
+#pragma once
+
+#include "base/bytes.h"
+
+enum {
+    SS_MOST_NESTING = 100, /* Of messages in a text or JSON proto. Protobuf's own parsers stop there too. */
+    SS_MOST_NAME_BYTES = 65536,
+    SS_UNPACKED_BYTES_ALLOWED = 256000000, /* Beyond this, a file may unpack to */
+    SS_MOST_PACKING = 200,                 /* so many times its size. */
+    SS_MOST_LIMIT_FACTOR = 10000,
+};
+
+#define SS_HOW_TO_RAISE_LIMITS "--limit-factor raises this limit"
+
+/* `factor` is the user's, or 0. */
+static inline size_t ss_raised(size_t limit, int64_t factor) { return factor > 1 ? limit * (size_t)factor : limit; }
