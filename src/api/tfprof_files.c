@@ -54,7 +54,7 @@ static bool add_binary(const loader *state, const file_kind *kind, ss_bytes data
 
 static bool add_text(const loader *state, const file_kind *kind, ss_bytes data) {
     ss_binary_proto proto = {0};
-    bool ok = ss_proto_to_binary(data, &proto);
+    bool ok = ss_proto_to_binary(data, 0, &proto);
     if (ok && (!kind->fields || proto.fields != kind->fields))
         ok = ss_fail(state->err, SS_BAD_INPUT, "%s: this text is not %s", state->path, kind->noun);
     if (ok && proto.fault)

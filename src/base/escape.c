@@ -28,7 +28,11 @@ static bool acts_on_a_terminal(uint32_t code) {
 static void escape(ss_text *out, ss_bytes text, bool json) {
     size_t plain = 0;
     while (plain < text.size) {
-        uint32_t code;
+        uint32_t code = (unsigned char)text.data[plain];
+        if (code > '"' && code < 0x7f && code != '\\') {
+            plain++;
+            continue;
+        }
         const size_t size = ss_utf8_decode(ss_after(text, plain), &code);
         const bool quoted = json && (code == '"' || code == '\\');
         if (!quoted && code != REPLACEMENT && !acts_on_a_terminal(code)) {

@@ -38,7 +38,7 @@ static ss_bytes leading_word(ss_bytes text) {
 
 static const message *message_starting_with(ss_bytes field) {
     for (size_t i = 0; field.size > 0 && i < SS_COUNT(messages); i++) {
-        const ss_transcoder schema = {.open[0].fields = messages[i].first_fields};
+        const ss_transcoder schema = {.open = &(ss_open_message){.fields = messages[i].first_fields}};
         if (ss_transcoder_field(&schema, field) || ss_is_any(field, messages[i].other_fields)) return &messages[i];
     }
     return NULL;

@@ -40,13 +40,30 @@ static inline ss_wire ss_wire_enter(const ss_wire *parent, ss_bytes bytes) {
     return (ss_wire){bytes.data, bytes.data + bytes.size, parent->fault};
 }
 
+/* The low seven bits of each byte, side by side. */
+static inline uint64_t ss_join_septets(uint64_t word) {
+    word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+    word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+    return (word & 0x0fffffffU) | (word & 0x0fffffff00000000U) >> 4;
+}
+
 static inline bool ss_wire_varint(ss_wire *in, uint64_t *value) {
     if (__builtin_expect(in->at < in->end && (signed char)*in->at >= 0, 1)) {
         *value = (uint64_t)*in->at++;
         return true;
     }
     uint64_t total = 0;
-    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
+    unsigned shift = 0;
+    if (in->end - in->at >= 8) { /* Each record has several times, of 8 to 10 bytes. */
+        const uint64_t word = ss_load64(in->at);
+        const uint64_t stops = ~word & 0x8080808080808080U;
+        total = ss_join_septets(word & (stops ^ (stops - 1)));
+        in->at += stops ? __builtin_ctzll(stops) / 8 + 1 : 8;
+        *value = total;
+        if (stops) return true;
+        shift = 56;
+    }
+    for (; shift < 64 && in->at < in->end; shift += 7) {
         const unsigned char byte = (unsigned char)*in->at++;
         total |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) {
