@@ -31,6 +31,6 @@ add_custom_command(
 embed_files(ss_viewer_files ROOTS ${viewer_source} ${viewer_build} BUILT ${viewer_pages} DEPENDS ${viewer_outputs})
 
 file(GLOB serve_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/serve/*.c)
-target_sources(stepscope PRIVATE ${serve_sources} ss_viewer_files.c)
-target_include_directories(stepscope SYSTEM PRIVATE ${MICROHTTPD_INCLUDE_DIR})
-target_link_libraries(stepscope PRIVATE ${MICROHTTPD_LIBRARY})
+target_sources(stepscope_commands PRIVATE ${serve_sources} ss_viewer_files.c)
+target_include_directories(stepscope_commands SYSTEM PRIVATE ${MICROHTTPD_INCLUDE_DIR})
+target_link_libraries(stepscope_commands PRIVATE ${MICROHTTPD_LIBRARY})

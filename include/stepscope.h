@@ -50,7 +50,8 @@ SS_API ss_status ss_profiler_add_bytes(ss_profiler *profiler, const char *name, 
 /* Below, `options` is NULL or a list that ends with NULL, such as {"by=line", "top=5", "all", NULL}. On success
  * `*answer` is the caller's to free, and on failure it is NULL. */
 
-/* Reads all the inputs now; otherwise the first question after an addition does. Takes "format=NAME" and "strict". */
+/* Reads all the inputs now; otherwise the first question after an addition does. Takes "format=NAME",
+ * "limit-factor=N" and "strict". */
 SS_API ss_status ss_profiler_load(ss_profiler *profiler, const char *const *options);
 SS_API ss_status ss_profiler_view(ss_profiler *profiler, const char *view, const char *const *options,
                                   ss_answer **answer);

@@ -128,6 +128,7 @@ static bool load(ss_profiler *profiler, ss_error *err) {
     if (!SS_RESERVE(profiler->buffers, profiler->buffers.count + 1)) return false;
     profiler->buffers.items[profiler->buffers.count] = (ss_embedded_file){0};
     const ss_load_options options = {.paths = profiler->paths.items,
+.limit_factor = profiler->limit_factor,
                                      .path_count = profiler->paths.count,
                                      .format = profiler->format,
                                      .embedded = profiler->buffers.items};
@@ -141,16 +142,19 @@ static bool load(ss_profiler *profiler, ss_error *err) {
 static bool set_load_options(ss_profiler *profiler, const char *const *options, ss_error *err) {
     profiler->format = NULL;
     profiler->strict = false;
+    profiler->limit_factor = 0;
     for (; options && *options; options++) {
         const char *name;
         const char *value;
         if (!ss_split_option(&profiler->arena, *options, &name, &value)) return false;
         if (value && strcmp(name, "format") == 0) {
             profiler->format = value;
+        } else if (value && strcmp(name, "limit-factor") == 0) {
+            if (!ss_set_limit_factor(&(ss_option){.name = name}, value, &profiler->limit_factor, err)) return false;
         } else if (!value && strcmp(name, "strict") == 0) {
             profiler->strict = true;
         } else {
-            return ss_fail(err, SS_BAD_USAGE, "no option '%s'. Choose from: format=NAME, strict", *options);
+            return ss_fail(err, SS_BAD_USAGE, "no option '%s'. Choose from: format=NAME, limit-factor=N, strict", *options);
         }
     }
     return true;

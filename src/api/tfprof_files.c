@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "read/load.h"
 #include "read/readers.h"
 #include "read/schemas.h"
@@ -12,7 +13,7 @@
 typedef struct {
     ss_tfprof_store *store;
     const char *path;
-    int64_t step;
+    int64_t step, limit_factor;
     ss_text *notes;
     ss_error *err;
 } loader;
@@ -46,7 +47,13 @@ static const file_kind run_metadata_kind = {"a RunMetadata", "run-metadata", ss_
 
 static bool add_binary(const loader *state, const file_kind *kind, ss_bytes data) {
     ss_wire_fault fault;
+    const ss_tfprof_store *store = state->store;
+    const uint32_t known = store->nodes.count;
     if (!kind->add(state, ss_wire_open(data, &fault))) return false;
+    for (uint32_t i = known; i < store->nodes.count; i++) {
+        const ss_bytes name = ss_pool_get(&store->pool, store->nodes.items[i].name);
+        if (!ss_check_name(state->path, name, state->limit_factor, state->err)) return false;
+    }
     return !fault.at ||
            ss_fail(state->err, SS_BAD_INPUT, "%s: byte %td: %s; it should be %s", state->path, fault.at - data.data,
                    fault.cut_off ? "the file is cut off" : "a field is malformed", kind->noun);
@@ -54,7 +61,7 @@ static bool add_binary(const loader *state, const file_kind *kind, ss_bytes data
 
 static bool add_text(const loader *state, const file_kind *kind, ss_bytes data) {
     ss_binary_proto proto = {0};
-    bool ok = ss_proto_to_binary(data, 0, &proto);
+    bool ok = ss_proto_to_binary(data, state->limit_factor, &proto);
     if (ok && (!kind->fields || proto.fields != kind->fields))
         ok = ss_fail(state->err, SS_BAD_INPUT, "%s: this text is not %s", state->path, kind->noun);
     if (ok && proto.fault)
@@ -78,7 +85,9 @@ static bool add_file(loader *state, const file_kind *kind, const char *path) {
     state->path = path;
     ss_input input;
     ss_error cause = {0};
-    bool ok = ss_input_open(&input, path, &cause) && ss_input_unpack(&input);
+    bool ok = ss_input_open(&input, path, &cause);
+    input.limit_factor = state->limit_factor;
+    ok = ok && ss_input_unpack(&input);
     if (cause.kind != SS_NO_MEMORY) ss_fail(state->err, SS_BAD_INPUT, "%s: %s", path, cause.message);
     if (ok && input.gzip_fault)
         ok = ss_fail(state->err, SS_BAD_INPUT, "%s: cannot unpack it: %s", path, input.gzip_fault);
@@ -105,7 +114,7 @@ static bool mark_checkpoint(ss_tfprof_store *store, const char *prefix, ss_error
 }
 
 bool ss_tfprof_load(ss_tfprof_store *store, const ss_tfprof_paths *paths, ss_text *notes, ss_error *err) {
-    loader state = {.store = store, .notes = notes, .err = err};
+    loader state = {.store = store, .limit_factor = paths->limit_factor, .notes = notes, .err = err};
     ss_arena arena = {0};
     ss_tfprof_words steps = {0};
     bool ok = add_file(&state, &profile_kind, paths->profile) && add_file(&state, &graph_kind, paths->graph) &&

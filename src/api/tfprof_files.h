@@ -6,6 +6,7 @@
 /* Any may be NULL. `run_metadata` is a list with commas, whose files become steps 0, 1 and so on. */
 typedef struct {
     const char *profile, *graph, *run_metadata, *op_log, *checkpoint;
+    int64_t limit_factor;
 } ss_tfprof_paths;
 
 /* `notes` gets a line for each file that adds nothing. */

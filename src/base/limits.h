@@ -1,7 +1,8 @@
 /* What no real input comes near, so that a hostile or damaged one is refused before it costs much. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/error.h"
+#include "base/units.h"
 
 enum {
     SS_MOST_NESTING = 100, /* Of messages in a text or JSON proto. Protobuf's own parsers stop there too. */
@@ -15,3 +16,9 @@ enum {
 
 /* `factor` is the user's, or 0. */
 static inline size_t ss_raised(size_t limit, int64_t factor) { return factor > 1 ? limit * (size_t)factor : limit; }
+
+static inline bool ss_check_name(const char *path, ss_bytes name, int64_t factor, ss_error *err) {
+    return name.size <= ss_raised(SS_MOST_NAME_BYTES, factor) ||
+           ss_fail(err, SS_BAD_INPUT, "%s: a name has %s, which is over 65,536. It begins '%.40s'. %s", path,
+                   ss_plural_phrase((int64_t)name.size, "byte").text, name.data, SS_HOW_TO_RAISE_LIMITS);
+}

@@ -32,7 +32,7 @@ static bool grow(ss_pool *pool) {
     return true;
 }
 
-bool ss_pool_add(ss_pool *pool, ss_bytes bytes, uint32_t *id) {
+static inline bool add(ss_pool *pool, ss_bytes bytes, bool copies, uint32_t *id) {
     if (bytes.size == 0) {
         *id = 0;
         return true;
@@ -41,13 +41,16 @@ bool ss_pool_add(ss_pool *pool, ss_bytes bytes, uint32_t *id) {
     const uint32_t hash = hash_of(bytes);
     struct ss_pool_slot *slot = locate(pool, bytes, hash);
     if (slot->id == 0) {
-        const char *copy = ss_arena_copy(&pool->arena, bytes);
+        const char *copy = copies ? ss_arena_copy(&pool->arena, bytes) : bytes.data;
         if (!copy || !SS_PUSH(pool->entries, (ss_bytes){copy, bytes.size})) return false;
         *slot = (struct ss_pool_slot){hash, pool->entries.count};
     }
     *id = slot->id;
     return true;
 }
+
+bool ss_pool_add(ss_pool *pool, ss_bytes bytes, uint32_t *id) { return add(pool, bytes, true, id); }
+bool ss_pool_borrow(ss_pool *pool, ss_bytes bytes, uint32_t *id) { return add(pool, bytes, false, id); }
 
 uint32_t ss_pool_find(const ss_pool *pool, ss_bytes bytes) {
     if (bytes.size == 0) return 0;

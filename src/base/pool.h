@@ -13,6 +13,8 @@ typedef struct {
 
 /* Copies `bytes` if they are new. Ids count up from 1; 0 is always the empty string. */
 bool ss_pool_add(ss_pool *pool, ss_bytes bytes, uint32_t *id);
+/* The same, without a copy, so `bytes` must outlast the pool. Such an entry need not be aligned, or end with a NUL. */
+bool ss_pool_borrow(ss_pool *pool, ss_bytes bytes, uint32_t *id);
 /* SS_NONE if `bytes` were never added. */
 uint32_t ss_pool_find(const ss_pool *pool, ss_bytes bytes);
 void ss_pool_free(ss_pool *pool);

@@ -24,6 +24,8 @@ static const struct {
     {"checkpoint_path", offsetof(ss_tfprof_paths, checkpoint), "Gives its variables the type _checkpoint_variables"},
 };
 
+static const ss_option limit_option = {.name = "--limit-factor", .help = SS_LIMIT_FACTOR_HELP};
+
 const char *ss_tfprof_command_at(size_t index) { return index < SS_COUNT(commands) ? commands[index] : NULL; }
 
 static bool take_command(const char *word, bool at_prompt, ss_tfprof_request *request, ss_error *err) {
@@ -62,7 +64,8 @@ static bool take_flag(char ***words, bool at_prompt, ss_arena *arena, ss_tfprof_
     for (size_t i = 0; ss_tfprof_option_at(i); i++) {
         if (strcmp(ss_tfprof_option_at(i)->name, name) == 0) option = ss_tfprof_option_at(i);
     }
-    if (!path && !option) return reject_flag(name, at_prompt, err);
+    const bool is_limit = !at_prompt && strcmp(name, limit_option.name + 2) == 0;
+    if (!path && !option && !is_limit) return reject_flag(name, at_prompt, err);
     const char *next = (*words)[1];
     bool ignored;
     if (value) {
@@ -74,6 +77,7 @@ static bool take_flag(char ***words, bool at_prompt, ss_arena *arena, ss_tfprof_
     } else {
         return ss_fail(err, SS_BAD_USAGE, "%s needs a value", name);
     }
+    if (is_limit) return ss_set_limit_factor(&limit_option, value, &request->paths.limit_factor, err);
     if (path) *path = *value ? value : NULL;
     return path || ss_tfprof_set_option(&request->options, option, value, arena, err);
 }
@@ -100,6 +104,7 @@ void ss_tfprof_add_option_help(ss_text *out, bool at_prompt) {
         snprintf(flag, sizeof flag, "--%s=PATH", paths[i].name);
         ss_add_help_entry(out, stdout, FLAG_WIDTH, flag, paths[i].help);
     }
+    if (!at_prompt) ss_add_help_entry(out, stdout, FLAG_WIDTH, "--limit-factor=N", limit_option.help);
     const ss_tfprof_option *option;
     for (size_t i = 0; (option = ss_tfprof_option_at(i)); i++) {
         snprintf(flag, sizeof flag, "%s%s%s%s", at_prompt ? "-" : "--", option->name,

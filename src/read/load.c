@@ -1,5 +1,6 @@
 #include "read/load.h"
 
+#include "base/limits.h"
 #include "base/units.h"
 #include "read/readers.h"
 #include "read/walk.h"
@@ -12,6 +13,8 @@ typedef struct {
     const ss_reader *named_format; /* NULL to tell by content. */
     ss_walk walk;
     ss_indices source_of_file;
+    uint32_t checked_ops, checked_nodes;
+    ss_error *err;
 
     const ss_found_file *current;
     int64_t done_bytes, total_bytes;
@@ -61,8 +64,21 @@ static bool note_gzip_fault(ss_reading *reading) {
     return ss_intern(reading->profile, ss_bytes_of(input->gzip_fault), &source->problem);
 }
 
+static bool check_new_names(loader *state) {
+    const ss_profile *profile = state->profile;
+    const char *path = ss_text_at(profile, SS_LAST(profile->sources)->path);
+    const int64_t factor = state->options->limit_factor;
+    bool ok = true;
+    while (ok && state->checked_ops < profile->ops.count)
+        ok = ss_check_name(path, ss_bytes_at(profile, profile->ops.items[state->checked_ops++].name), factor, state->err);
+    while (ok && state->checked_nodes < profile->nodes.count)
+        ok = ss_check_name(path, ss_bytes_at(profile, profile->nodes.items[state->checked_nodes++].name), factor, state->err);
+    return ok;
+}
+
 static bool read_input(loader *state, ss_input *input) {
     ss_profile *profile = state->profile;
+    input->limit_factor = state->options->limit_factor;
     const bool is_told = state->named_format && SS_LAST(profile->sources)->named && input->data.size > 0;
     const ss_reader *reader = is_told ? state->named_format : ss_reader_detect(input->data);
     if (!reader) return pass_over_unknown(state, input);
@@ -77,7 +93,7 @@ static bool read_input(loader *state, ss_input *input) {
     /* A damaged stream is only noticed at its checksum, by when wrong bytes have come out of it. */
     if (input->gzip_fault && !input->gzip_cut_off) return note_gzip_fault(&reading);
     if ((!reader->streams && !note_gzip_fault(&reading)) || !reader->read(&reading, input->data) ||
-        (reader->streams && !note_gzip_fault(&reading))) {
+        (reader->streams && !note_gzip_fault(&reading)) || !check_new_names(state)) {
         return false;
     }
     ss_source *source = SS_LAST(profile->sources);
@@ -105,7 +121,7 @@ static bool load_file(loader *state, const ss_found_file *file) {
     report_progress(state, 0);
     ss_input input;
     ss_error err = {0};
-    const bool ok = ss_input_open(&input, file->path, &err)
+    const bool ok = (state->options->maps_files ? ss_input_map : ss_input_open)(&input, file->path, &err)
                         ? read_input(state, &input)
                         : err.kind != SS_NO_MEMORY && pass_over(state, err.message, true);
     ss_input_close(&input);
@@ -200,7 +216,7 @@ static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
 }
 
 bool ss_load(ss_profile *profile, const ss_load_options *options, ss_error *err) {
-    loader state = {.profile = profile, .options = options};
+    loader state = {.profile = profile, .options = options, .err = err};
     if (options->format && !(state.named_format = ss_reader_find(options->format, err))) return false;
     ss_range *files_of_path = SS_NEW_ARRAY(ss_range, options->path_count);
     const bool ok = files_of_path && load_all(&state, files_of_path, err);

@@ -10,6 +10,8 @@ typedef struct {
     const char *format;               /* Of the files that are named; NULL to tell by content. */
     const ss_embedded_file *embedded; /* Read as well, unless NULL. */
     bool as_found;                    /* The paths were found in a folder, so they need not hold anything usable. */
+    int64_t limit_factor;
+    bool maps_files; /* See `ss_input_map`. */
 
     /* Called every few megabytes, unless NULL. */
     void (*on_progress)(void *context, const char *path, int64_t done_bytes, int64_t total_bytes);

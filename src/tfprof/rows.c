@@ -37,7 +37,7 @@ static bool list_scopes(ss_tfprof_view *view, ss_indices *scopes) {
         for (ss_bytes name = name_of(view, node);;) {
             const uint32_t known = ss_pool_size(&view->names);
             uint32_t id;
-            if (!ss_pool_add(&view->names, name, &id) || !SS_PUSH(*scopes, id)) return false;
+            if (!ss_pool_borrow(&view->names, name, &id) || !SS_PUSH(*scopes, id)) return false;
             const size_t slash = ss_find_last(name, "/");
             if (id < known || slash == name.size) break;
             name.size = slash;

@@ -1,6 +1,7 @@
 #include "views/options.h"
 
 #include "base/pattern.h"
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "base/units.h"
 
@@ -34,6 +35,12 @@ static bool set_top(const ss_option *option, const char *value, void *field, ss_
     ss_query *query = field;
     query->has_top = true;
     return ss_set_count(option, value, &query->top, err);
+}
+
+bool ss_set_limit_factor(const ss_option *option, const char *value, void *field, ss_error *err) {
+    return ss_set_positive(option, value, field, err) &&
+           (*(int64_t *)field <= SS_MOST_LIMIT_FACTOR ||
+            ss_fail(err, SS_BAD_USAGE, "%s takes at most %d", option->name, SS_MOST_LIMIT_FACTOR));
 }
 
 bool ss_set_bytes(const ss_option *option, const char *value, void *field, ss_error *err) {

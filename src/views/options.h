@@ -21,9 +21,10 @@ bool ss_query_set(ss_query *query, unsigned uses, const char *name, const char *
 /* Fails if its options contradict each other. */
 bool ss_query_check(const ss_query *query, ss_error *err);
 
-/* Setters for a bool, a const char * and, the last three, an int64_t. */
+/* Setters for a bool, a const char * and, the last four, an int64_t. */
 bool ss_set_flag(const ss_option *option, const char *value, void *field, ss_error *err);
 bool ss_set_text(const ss_option *option, const char *value, void *field, ss_error *err);
 bool ss_set_count(const ss_option *option, const char *value, void *field, ss_error *err);
 bool ss_set_positive(const ss_option *option, const char *value, void *field, ss_error *err);
+bool ss_set_limit_factor(const ss_option *option, const char *value, void *field, ss_error *err);
 bool ss_set_bytes(const ss_option *option, const char *value, void *field, ss_error *err);

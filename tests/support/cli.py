@@ -18,13 +18,13 @@ def environment(**changes):
     return {name: str(value) for name, value in {**os.environ, **usual, **changes}.items() if value is not None}
 
 
-def execute(*command, status=0, env=None, **options):
+def execute(*command, status=0, env=None, timeout=300, **options):
     done = subprocess.run(
         [str(word) for word in command],
         env=environment(**(env or {})),
         capture_output=True,
         encoding="utf-8",
-        timeout=300,
+        timeout=timeout,
         **options,
     )
     assert status is None or done.returncode == status, done.stderr
