@@ -122,13 +122,14 @@ def _view_names() -> List[str]:
     return _api.each(_api.library().ss_view_name)
 
 
-def open(*inputs: Any, format: Optional[str] = None, strict: bool = False) -> Profile:
+def open(*inputs: Any, format: Optional[str] = None, strict: bool = False, limit_factor: int = 1) -> Profile:
     """Reads recordings, folders and files; and from memory a RunMetadata, a `tf.Graph`, another proto, or bytes.
 
     Raises OSError if an input has nothing usable. Lesser damage gives a RuntimeWarning with each answer, or with
-    `strict` an OSError too. `format` overrides what the named files look like.
+    `strict` an OSError too. `format` overrides what the named files look like, and `limit_factor` multiplies the
+    limits on nesting, names and unpacked size.
     """
     profile = Profile()
     profile.add(*inputs)
-    profile._profiler.call("load", _api.option_list({"format": format, "strict": strict}))
+    profile._profiler.call("load", _api.option_list({"format": format, "strict": strict, "limit_factor": limit_factor}))
     return profile

@@ -12,6 +12,7 @@ enum {
     SS_MOST_LIMIT_FACTOR = 10000,
 };
 
+#define SS_LIMIT_FACTOR_HELP "Allow N times the usual nesting, length of names and unpacked size"
 #define SS_HOW_TO_RAISE_LIMITS "--limit-factor raises this limit"
 
 /* `factor` is the user's, or 0. */

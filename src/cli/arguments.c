@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "api/record.h"
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "export/exports.h"
 
@@ -97,6 +98,7 @@ static const ss_option closing_options[] = {
      ss_set_text, FIELD(input_format)},
     {"--strict", NULL, NULL, SS_OPTIONS_INPUT, "Fail if any of the input is damaged or does not match", ss_set_flag,
      FIELD(strict)},
+    {"--limit-factor", NULL, "N", SS_OPTIONS_INPUT, SS_LIMIT_FACTOR_HELP, ss_set_limit_factor, FIELD(limit_factor)},
     {"--example", NULL, NULL, SS_OPTIONS_INPUT, "Use the built-in recording as the input", ss_set_flag, FIELD(example)},
     {"--jobs", NULL, "N", SS_OPTIONS_ALWAYS, "Use at most N threads of our own", ss_set_positive, FIELD(jobs)},
     {"--help", "-h", NULL, SS_OPTIONS_ALWAYS, "Show this help", ss_set_flag, FIELD(help)},

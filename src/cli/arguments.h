@@ -21,9 +21,10 @@ typedef struct {
     ss_record_options record;
     ss_run_request run;
     const char *input_format, *export_format, *output, *baseline;
-    int64_t port;
+    int64_t port, limit_factor;
     int64_t jobs; /* 0 to choose. */
     bool json, csv, strict, example, no_open, help;
+    bool must_survive; /* A file that shrinks must not end the process, so none is mapped. */
     SS_VECTOR(const char *) inputs;
 } ss_arguments;
 

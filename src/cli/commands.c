@@ -1,8 +1,11 @@
 #include "cli/commands.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "api/open.h"
+#include "base/output.h"
 #include "cli/console.h"
 #include "views/diff.h"
 
@@ -16,6 +19,23 @@ bool ss_finish_output(FILE *file, ss_error *err) {
            ss_fail(err, SS_BAD_OUTPUT, "cannot write the output: %s", strerror(errno));
 }
 
+static const char *volatile path_being_read = "an input";
+
+static void follow_progress(void *progress, const char *path, int64_t done_bytes, int64_t total_bytes) {
+    path_being_read = path;
+    ss_progress_draw(progress, path, done_bytes, total_bytes);
+}
+
+/* No output has been begun, and a reader cannot go on with pages that are gone. */
+static void report_shrinking(int signal) {
+    (void)signal;
+    ss_write_all(STDERR_FILENO, ss_bytes_of("stepscope: error: "));
+    for (const char *at = path_being_read; *at; at++)
+        ss_write_all(STDERR_FILENO, (ss_bytes){*at >= ' ' && *at <= '~' ? at : "?", 1});
+    ss_write_all(STDERR_FILENO, ss_bytes_of(": it shrank, or its disk failed, while it was being read\n"));
+    _exit(SS_EXIT_FAILED);
+}
+
 bool ss_open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_error *err) {
     if (!arguments->example && arguments->inputs.count == 0) {
         return ss_fail(err, SS_BAD_USAGE, "no input. Name a recording, a folder or some files, or try --example");
@@ -25,9 +45,14 @@ bool ss_open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_error
                                      .path_count = arguments->inputs.count,
                                      .format = arguments->input_format,
                                      .embedded = arguments->example ? ss_example_files : NULL,
-                                     .on_progress = ss_progress_draw,
+                                     .limit_factor = arguments->limit_factor,
+                                     .maps_files = !arguments->must_survive,
+                                     .on_progress = follow_progress,
                                      .context = &progress};
+    struct sigaction usual;
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = report_shrinking}, &usual);
     const bool ok = ss_open(profile, &options, arguments->strict, err);
+    sigaction(SIGBUS, &usual, NULL);
     ss_progress_clear(&progress);
     return ok;
 }

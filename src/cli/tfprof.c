@@ -1,6 +1,7 @@
 /* `stepscope tfprof`, with the flags of TensorFlow's `profiler` program. */
 #include "cli/tfprof.h"
 
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/console.h"

@@ -82,10 +82,13 @@ static bool serve(ss_exhibit *exhibit, const ss_arguments *arguments, ss_error *
 static int run(const ss_command *command, const ss_arguments *arguments) {
     (void)command;
     ss_error err = {0};
-    ss_exhibit exhibit = SS_EXHIBIT(open_both, arguments);
-    const bool ok = (!(arguments->json || arguments->csv) ||
-                     ss_fail(&err, SS_BAD_USAGE, "view prints no tables; each is served as JSON at /api/COMMAND")) &&
-                    ss_exhibit_load(&exhibit, &err) && serve(&exhibit, arguments, &err);
+    ss_arguments opening = *arguments;
+    ss_exhibit exhibit = SS_EXHIBIT(open_both, &opening);
+    bool ok = (!(arguments->json || arguments->csv) ||
+               ss_fail(&err, SS_BAD_USAGE, "view prints no tables; each is served as JSON at /api/COMMAND")) &&
+              ss_exhibit_load(&exhibit, &err);
+    opening.must_survive = true; /* For each refresh. */
+    ok = ok && serve(&exhibit, arguments, &err);
     ss_exhibit_close(&exhibit);
     return ok ? SS_EXIT_OK : ss_report_failure(&err);
 }

@@ -190,7 +190,7 @@ static bool add_changes(const snapshot *state, uint32_t typical) {
     ss_result ops = {0};
     ss_op_total *totals = ss_sum_ops(&state->selection);
     const ss_table *types = totals ? ss_analyze_ops(&state->selection, totals, (ss_grouping_options){0}, &ops) : NULL;
-    bool ok = types && add_change(state, NULL, NULL) && (is_large || add_change(state, "prefetch", "1"));
+    bool ok = types && !ops.failed && add_change(state, NULL, NULL) && (is_large || add_change(state, "prefetch", "1"));
     for (int threads = is_large ? 8 : 1; ok && threads <= 8; threads *= 2)
         ok = add_change(state, "threads", number(state, threads));
     for (uint32_t i = 0; ok && i < types->count && i < (is_large ? 1 : TYPES_TO_SPEED_UP); i++)

@@ -109,6 +109,7 @@ static bool fail_to_write(ss_error *err) {
 static bool fail_to_prepare(const ss_database *database, const char *text, ss_error *err) {
     const ss_bytes message = ss_bytes_of(sqlite3_errmsg(database->connection));
     if (database->is_out_of_memory || sqlite3_errcode(database->connection) == SQLITE_NOMEM) return false;
+    if (database->is_out_of_memory) return false;
     if (database->is_refused || ss_contains(message, "may not be")) return fail_to_write(err);
     ss_text place = {0};
 #if SQLITE_VERSION_NUMBER >= 3038000

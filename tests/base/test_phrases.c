@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/escape.h"
 #include "base/units.h"
 #include "support/unit.h"
@@ -56,12 +58,31 @@ static void names_stay_text(void **state) {
     check_escape(ss_escape_shell, "it's $HOME", "'it'\\''s $HOME'");
 }
 
+static void integers_are_written_as_printf_does(void **state) {
+    (void)state;
+    ss_text out = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 20000; i++) {
+        uint64_t power = 1;
+        for (int k = 0; k < i / 4 % 19; k++) power *= 10;
+        seed = seed * 6364136223846793005U + 1442695040888963407U;
+        const int64_t choices[] = {(int64_t)power, 1 - (int64_t)power, (int64_t)seed >> i % 61, INT64_MIN + i / 4};
+        char expected[32];
+        snprintf(expected, sizeof expected, "%lld", (long long)choices[i % 4]);
+        out.size = 0;
+        ss_text_integer(&out, choices[i % 4]);
+        assert_string_equal(ss_text_string(&out), expected);
+    }
+    ss_text_free(&out);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(units_roll_over_where_rounding_would),
         cmocka_unit_test(a_share_is_not_rounded_to_none_or_all_too_soon),
         cmocka_unit_test(sizes_are_read_as_people_write_them),
         cmocka_unit_test(names_stay_text),
+        cmocka_unit_test(integers_are_written_as_printf_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

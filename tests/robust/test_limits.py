@@ -127,7 +127,7 @@ def test_a_file_that_grows_is_read_as_it_was(tmp_path):
             file.write(trace_event("step2", trace(op("a", "Neg", 10**9, 1000)), 2)[:-9])
 
     status, printed, message = change_while_read(tmp_path, grow)
-    assert (status, message) == (0, "") and "1 step" in printed
+    assert (status, message) == (0, "") and printed.count("1.00 µs") == 1
 
 
 @pytest.mark.parametrize("words", ["ops --by name", "calls --json", "export --to chrome -o -", "sql select*from(calls)"])

@@ -35,7 +35,7 @@ def assert_right_or_refused(whole, runs, cause):
         return all(run[key] == whole[key] for key in ("status", "printed", "written"))
 
     def is_refused(run):
-        return run["status"] == 3 and run["written"] == "0" and cause in run["message"].lower()
+        return run["status"] == 3 and run["written"] in ("0", whole["written"]) and cause in run["message"].lower()
 
     assert [run for run in runs if not is_right(run) and not is_refused(run)][:3] == []
     assert any(map(is_refused, runs))

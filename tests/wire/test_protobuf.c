@@ -51,9 +51,27 @@ static void peeking_gives_what_there_is_of_a_field(void **state) {
     assert_true(ss_is(field.bytes, "xyz") && field.number == 127);
 }
 
+static void varints_of_every_length_read_the_same_with_or_without_bytes_after_them(void **state) {
+    (void)state;
+    for (unsigned bits = 1; bits <= 64; bits++) {
+        const uint64_t value = 0xdeadbeefcafef00dU >> (64 - bits);
+        char bytes[20];
+        memset(bytes, bits % 2 ? 0xff : 1, sizeof bytes);
+        size_t size = 0;
+        for (uint64_t rest = value; rest; rest >>= 7) bytes[size++] = (char)(rest > 127 ? rest | 128 : rest);
+        for (size_t end = size - 1; end <= sizeof bytes; end++) {
+            ss_wire in = {bytes, bytes + end, NULL};
+            uint64_t read = 0;
+            assert_int_equal(ss_wire_varint(&in, &read), end >= size);
+            assert_true(end < size || (read == value && in.at == bytes + size));
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_each_wire_type),
+        cmocka_unit_test(varints_of_every_length_read_the_same_with_or_without_bytes_after_them),
         cmocka_unit_test(tells_a_cut_from_damage),
         cmocka_unit_test(a_fault_inside_ends_the_outer_cursor),
         cmocka_unit_test(peeking_gives_what_there_is_of_a_field),
