@@ -94,8 +94,13 @@ uint32_t *ss_leading_ops(const ss_profile *profile, const ss_op_total *totals, c
     for (uint32_t i = 0; ok && i < profile->ops.count; i++) {
         if (groups->of_op[i] == SS_NONE) continue;
         uint32_t *leader = &leaders[groups->of_op[i]];
-        const int64_t lead_ns = *leader == SS_NONE ? 1 : part_ns[first_of_op[i]] - part_ns[first_of_op[*leader]];
-        if (lead_ns > 0 || (lead_ns == 0 && totals[i].amounts.total_ns > totals[*leader].amounts.total_ns)) *leader = i;
+        int64_t lead = *leader == SS_NONE ? 1 : part_ns[first_of_op[i]] - part_ns[first_of_op[*leader]];
+        if (lead == 0) lead = totals[i].amounts.total_ns - totals[*leader].amounts.total_ns;
+        /* The order of ops depends on the input's format, so it must not break a tie. */
+        if (lead == 0)
+            lead = strcmp(ss_text_at(profile, profile->ops.items[*leader].name),
+                          ss_text_at(profile, profile->ops.items[i].name));
+        if (lead > 0) *leader = i;
     }
     free(first_of_op);
     free(part_ns);

@@ -47,6 +47,7 @@ static bool read_piece(const ss_job_request *request, const ss_piece *piece, ss_
         snprintf(label, sizeof label, "input of rank %lld", (long long)-piece->minus_holder);
         source.origin = source.name = label;
     }
+    options.limit_factor = request->limit_factor;
     ss_profile profile = {0};
     ss_error err = {0};
     const bool ok = ss_open(&profile, &options, false, &err)

@@ -10,8 +10,9 @@ typedef struct {
     const ss_query *query;
     const char *const *paths;
     size_t path_count;
-    const char *format; /* As in `ss_load_options`. */
-    int64_t threads;    /* 0 to choose. */
+    const char *format; /* These two are as in `ss_load_options`. */
+    int64_t limit_factor;
+    int64_t threads; /* 0 to choose. */
     bool strict;
 } ss_job_request;
 

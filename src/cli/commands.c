@@ -93,6 +93,7 @@ ss_job_request ss_request_for(const ss_view *view, const ss_arguments *arguments
                             .paths = arguments->inputs.items,
                             .path_count = arguments->inputs.count,
                             .format = arguments->input_format,
+                            .limit_factor = arguments->limit_factor,
                             .threads = arguments->jobs,
                             .strict = arguments->strict};
 }
