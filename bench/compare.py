@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 STEPSCOPE = ROOT / "build" / "stepscope"
 INCUMBENT = ROOT.parent / "shared" / "bench"
 TRACES = ("wide", "loop", "many")
-LEAST_SPEED_UP = {"ops": 50, "timeline": 25, "advise": 30}
+LEAST_SPEED_UP = {"ops": 70, "timeline": 40, "advise": 50}
 SPARE_MEMORY_MB = 32
 LEAST_JSON_MB_PER_SECOND, MOST_JSON_MB = 200, 400
 XPLANE_STEPS = 400
@@ -205,11 +205,24 @@ def measure_overhead(options: argparse.Namespace) -> None:
         )
 
 
+def run_script(name: str, *words: Union[str, Path]) -> None:
+    print(flush=True)
+    subprocess.run([sys.executable, "-B", ROOT / "bench" / name, *words], check=True)
+
+
+def on_large_traces(name: str) -> Callable[[argparse.Namespace], None]:
+    return lambda options: run_script(name, "--python", options.python, "--data", options.data, f"--scale={options.scale}")
+
+
 PARTS: Dict[str, Callable[[argparse.Namespace], None]] = {
     "readers": compare_readers,
     "formats": time_other_formats,
     "views": compare_views,
     "viewer": time_viewer,
+    "tfprof": on_large_traces("tfprof.py"),
+    "sql": on_large_traces("sql_queries.py"),
+    "workers": lambda options: run_script("workers.py"),
+    "scaling": lambda options: run_script("scaling.py", STEPSCOPE),
     "parts": check_parts,
     "overhead": measure_overhead,
     "advice": lambda options: advice.check_gallery(STEPSCOPE, options.python),
@@ -227,7 +240,7 @@ def main() -> None:
     parser.add_argument("--only", choices=list(PARTS))
     parser.add_argument("--job", choices=list(LEAST_SPEED_UP), help="only this job of the readers")
     options = parser.parse_args()
-    if options.only not in ("parts", "overhead", "advice", "unseen") and not INCUMBENT.is_dir():
+    if options.only not in ("workers", "scaling", "parts", "overhead", "advice", "unseen") and not INCUMBENT.is_dir():
         sys.exit(f"The comparison needs make_large.py and incumbent.py in {INCUMBENT}.")
     for name, part in PARTS.items():
         if options.only in (None, name):

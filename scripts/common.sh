@@ -81,3 +81,6 @@ tensorflow_python() {
         folder=$(environment tf114 tensorflow=1.14 python=3.7) && printf '%s\n' "$folder/bin/python"
     fi
 }
+
+# Prints the folder of an environment with TensorFlow 2.
+tensorflow_2() { environment tf2 'tensorflow=2.19.1=cpu_py312*'; }

@@ -10,6 +10,13 @@ pytest.register_assert_rewrite("support.cli")
 from support.cli import ROOT, STEPSCOPE, execute  # noqa: E402
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"tf", "tf2", "tf_on_python36", "tf2_library", "either_library"} & set(item.fixturenames):
+            item.add_marker("tensorflow")
+
+
 def need(path, reason):
     if path and os.path.exists(path):
         return path

@@ -103,7 +103,7 @@ bool ss_tabulate_timing(const ss_timing *timing, ss_result *result) {
     ss_table *table = ss_result_add_table(result, &schema);
     return add_row(table, "period", &timing->period,
                    timing->period_includes_tracing ? "start to next start, with tracing or warm-up"
-                                                   : "start to next start, Python included") &&
+                                                   : "start to next start, with all between") &&
            add_row(table, "untraced call", &timing->untraced_wall, "the call, as the program sees it") &&
            add_row(table, "traced call", &timing->traced_wall, describe_tracing(ss_tracing_slowdown(timing), result)) &&
            add_row(table, "span", &timing->span, "first op to last, when traced");

@@ -37,17 +37,13 @@ static void add_file_name(ss_text *out, ss_bytes name) {
     }
 }
 
-static void add_little_endian(ss_text *out, uint64_t value, size_t size) {
-    for (size_t i = 0; i < size; i++) ss_text_add(out, (ss_bytes){&(char){(char)(value >> 8 * i)}, 1});
-}
-
 static void begin_event(writer *state, int64_t time_ns) {
     const double seconds = (double)(state->profile->origin_ns + time_ns) / 1e9;
     uint64_t bits;
     memcpy(&bits, &seconds, sizeof bits);
     state->message.size = 0;
     ss_encode_varint(&state->message, EVENT_WALL_TIME);
-    add_little_endian(&state->message, bits, sizeof bits);
+    ss_put_little_endian(&state->message, bits, sizeof bits);
 }
 
 static bool check_size(const writer *state, ss_error *err) {
@@ -57,10 +53,7 @@ static bool check_size(const writer *state, ss_error *err) {
 
 static bool end_event(writer *state, ss_error *err) {
     ss_text *out = &state->framed;
-    add_little_endian(out, state->message.size, sizeof(uint64_t));
-    add_little_endian(out, ss_masked_crc(ss_text_bytes(out)), sizeof(uint32_t));
-    ss_text_add(out, ss_text_bytes(&state->message));
-    add_little_endian(out, ss_masked_crc(ss_text_bytes(&state->message)), sizeof(uint32_t));
+    ss_tfrecord_add(out, ss_text_bytes(&state->message));
     return !state->message.failed && check_size(state, err) && ss_export_write(state->events, out, state->totals);
 }
 

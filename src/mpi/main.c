@@ -83,7 +83,7 @@ static int parse_and_run(ss_world *world, char **words) {
     } else if (first_to_stop == world->rank) {
         fputs(ss_is(first, "--version") ? "stepscope-mpi " SS_VERSION "\n" : usage, stdout);
     }
-    free(arguments.inputs.items);
+    ss_arguments_free(&arguments);
     return status;
 }
 

@@ -36,10 +36,6 @@ uint64_t ss_proto_number(ss_bytes message, uint64_t tag) {
     return ss_wire_find(&in, message, tag).number;
 }
 
-void ss_put_little_endian(ss_text *out, uint64_t value, size_t size) {
-    for (; size > 0; size--, value >>= 8) ss_text_add(out, (ss_bytes){&(char){(char)value}, 1});
-}
-
 bool ss_def_index_make(ss_def_index *index, ss_bytes container, uint64_t node_tag) {
     for (ss_bytes message; ss_proto_take(&container, node_tag, &message);) {
         uint32_t id;

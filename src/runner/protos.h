@@ -27,7 +27,6 @@ ss_bytes ss_proto_entry(ss_bytes message, uint64_t tag, const char *key);
 ss_bytes ss_proto_list_attribute(ss_bytes node, const char *name);
 uint64_t ss_proto_number(ss_bytes message, uint64_t tag);
 /* The low `size` bytes of `value`, least first. */
-void ss_put_little_endian(ss_text *out, uint64_t value, size_t size);
 
 typedef struct {
     const char *name;

@@ -50,12 +50,8 @@ static void end_record(ss_scribe *scribe, uint64_t type) {
 }
 
 static bool end_event(ss_scribe *scribe, ss_error *err) {
-    const ss_bytes event = ss_text_bytes(&scribe->message);
     ss_text out = {0};
-    ss_put_little_endian(&out, event.size, 8);
-    ss_put_little_endian(&out, ss_masked_crc(ss_text_bytes(&out)), 4);
-    ss_text_add(&out, event);
-    ss_put_little_endian(&out, ss_masked_crc(event), 4);
+    ss_tfrecord_add(&out, ss_text_bytes(&scribe->message));
     scribe->trace_bytes += (int64_t)out.size;
     scribe->message.size = 0;
     const bool ok = !out.failed && !scribe->message.failed &&

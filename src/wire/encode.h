@@ -18,6 +18,10 @@ static inline void ss_encode_number(ss_text *out, uint64_t tag, int64_t value) {
     ss_encode_varint(out, (uint64_t)value);
 }
 
+static inline void ss_put_little_endian(ss_text *out, uint64_t value, size_t size) {
+    for (; size > 0; size--, value >>= 8) ss_text_add(out, (ss_bytes){&(char){(char)value}, 1});
+}
+
 void ss_encode_bytes(ss_text *out, uint64_t tag, ss_bytes bytes);
 void ss_encode_packed(ss_text *out, uint64_t tag, const int64_t *values, size_t count);
 

@@ -2,6 +2,8 @@
 
 #include <isa-l/crc.h>
 
+#include "wire/encode.h"
+
 enum { LENGTH_BYTES = 8, CRC_BYTES = 4, HEADER_BYTES = LENGTH_BYTES + CRC_BYTES, LARGEST_CRC_CHUNK = 1 << 30 };
 
 uint32_t ss_masked_crc(ss_bytes bytes) {
@@ -30,4 +32,12 @@ ss_record_state ss_tfrecord_next(ss_bytes *rest, ss_bytes *record) {
     *record = (ss_bytes){rest->data + HEADER_BYTES, (size_t)ss_load64(rest->data)};
     *rest = ss_after(*rest, HEADER_BYTES + record->size + CRC_BYTES);
     return ss_masked_crc(*record) == ss_load32(record->data + record->size) ? SS_RECORD_WHOLE : SS_RECORD_DAMAGED;
+}
+
+void ss_tfrecord_add(ss_text *out, ss_bytes record) {
+    const size_t start = out->size;
+    ss_put_little_endian(out, record.size, LENGTH_BYTES);
+    ss_put_little_endian(out, ss_masked_crc(ss_after(ss_text_bytes(out), start)), sizeof(uint32_t));
+    ss_text_add(out, record);
+    ss_put_little_endian(out, ss_masked_crc(record), sizeof(uint32_t));
 }

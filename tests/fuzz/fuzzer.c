@@ -11,6 +11,8 @@
 #include "explore/explorer.h"
 #include "export/exports.h"
 #include "render/render.h"
+#include "runner/npy.h"
+#include "runner/sample_text.h"
 #include "tfprof/commands.h"
 #include "views/diff.h"
 #include "wire/tfrecord.h"
@@ -146,6 +148,38 @@ static void read_as_tfprof(size_t choice) {
     ss_tfprof_store_free(&store);
 }
 
+static void read_array(const char *path) {
+    ss_npy array;
+    ss_error err = {0};
+    ss_text strings = {0};
+    const bool ok = ss_npy_open(&array, path, &err);
+    expect_reason(ok, &err);
+    const int64_t last = ok ? ss_dims_elements(&array.dims) - 1 : -1;
+    for (int64_t i = last; i >= 0 && i > last - 100; i--) {
+        if (array.type->family == 'S') {
+            ss_npy_add_string(&array, i, &strings);
+        } else {
+            ss_npy_number(&array, i, 0);
+        }
+    }
+    ss_text_free(&strings);
+    ss_npy_close(&array);
+}
+
+static void read_model(const char *path) {
+    ss_model_file model = {0};
+    ss_error err = {0};
+    const bool ok = ss_model_file_open(&model, &(ss_run_request){.model = path}, &err);
+    expect_reason(ok, &err);
+    for (uint32_t node = 0; ok && node < model.index.nodes.count && node < 8; node++) {
+        ss_text sample = {0};
+        ss_sample_form form;
+        ss_make_sample_text(&model, node, &sample, &form);
+        ss_text_free(&sample);
+    }
+    ss_model_file_close(&model);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *path = getenv("FUZZ_FILE");
     const char *format = getenv("FUZZ_FORMAT");
@@ -153,6 +187,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     write_input(path, format, (ss_bytes){(const char *)data, size});
     if (strcmp(format, "tfprof") == 0) {
         read_as_tfprof(size);
+    } else if (strcmp(format, "npy") == 0) {
+        read_array(path);
+    } else if (strcmp(format, "model") == 0) {
+        read_model(path);
     } else {
         read_natively(path, format, size);
     }

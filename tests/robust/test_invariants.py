@@ -7,6 +7,7 @@ import pytest
 from support.cli import assert_export_reads_back, column, run, view
 from support.synthetic import CPU, GPU, activity, op, trace, write
 
+pytestmark = pytest.mark.threads
 US = 1000
 TYPES = ["MatMul", "Add", "Relu", "Const", "IteratorGetNext"]
 

@@ -14,6 +14,7 @@ from support.cli import FIXTURES, ROOT, run, view
 from support.server import serving
 from support.synthetic import EVENTS_HEADER, op, trace, trace_event
 
+pytestmark = pytest.mark.threads
 EXAMPLE = ROOT / "examples/recording"
 
 
