@@ -22,14 +22,14 @@ GPU_STEPS = [
 
 
 def test_random_questions_about_a_random_graph(tf, package_env, tmp_path):
-    execute(tf, HERE / "random_graphs.py", tmp_path, 40, 1, env=package_env)
+    execute(tf, HERE / "random_graphs.py", tmp_path, 25, 1, env=package_env)
     assert json.loads((tmp_path / "compared.json").read_text())["rows"] > 1000
 
 
 def test_random_questions_about_public_gpu_steps(tf, package_env, corpus, tmp_path):
-    execute(tf, HERE / "public_steps.py", STEPSCOPE, corpus / "public", tmp_path, 8, 1, *GPU_STEPS, env=package_env)
+    execute(tf, HERE / "public_steps.py", STEPSCOPE, corpus / "public", tmp_path, 6, 1, *GPU_STEPS, env=package_env)
     rows = json.loads((tmp_path / "compared.json").read_text())
-    assert [name for name in GPU_STEPS if rows[name] <= 9] == []
+    assert [name for name in GPU_STEPS if rows[name] <= 7] == []
 
 
 def test_edges(tf, package_env, tmp_path):

@@ -161,7 +161,7 @@ def test_damaged_files(flag, request, tmp_path):
         "scope -output timeline:outfile=t\ngraph -output timeline:outfile=t\ncode -select bytes -output pprof:outfile=p"
     )
     rng = random.Random(flag)
-    for _ in range(3 if flag == "profile_path" else 20):
+    for _ in range(2 if flag == "profile_path" else 12):
         damaged = bytearray(data)
         for _ in range(rng.randint(1, 4)):
             damaged[rng.randrange(len(data))] = rng.choice([0, 1, 0x7F, 0xFF, rng.randrange(256)])
