@@ -162,10 +162,10 @@ static ss_bytes name_any_fields(ss_text *copy, ss_bytes text) {
 
 bool ss_model_text_to_binary(const char *path, ss_bytes text, bool is_saved_model, ss_text *binary, ss_error *err) {
     const ss_field_spec *fields = is_saved_model ? saved_model : graph;
-    ss_transcoder state = {.open[0].fields = fields};
+    ss_transcoder state;
     ss_text copy = {0};
     ss_bytes bad_word;
-    bool ok = ss_transcode_text(&state, name_any_fields(&copy, text));
+    bool ok = ss_transcoder_open(&state, fields, 1) && ss_transcode_text(&state, name_any_fields(&copy, text));
     ok = ss_text_free(&copy) && ok;
     if (ok && state.fault) {
         size_t line = 1;
@@ -176,5 +176,6 @@ bool ss_model_text_to_binary(const char *path, ss_bytes text, bool is_saved_mode
         ok = ss_fail(err, SS_BAD_INPUT, "%s: '%.*s' stands where a real number or a known dtype should", path,
                      (int)ss_head(bad_word, 64).size, bad_word.data);
     }
+    free(state.open);
     return ss_text_free(&state.out) && !binary->failed && ok;
 }

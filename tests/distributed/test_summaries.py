@@ -60,10 +60,15 @@ def test_the_report_of_a_job(job):
     assert sum(column(result["breakdown"], "share")) == pytest.approx(1)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("command", ["workers", "ops", "report"])
-def test_threads_and_ranks_change_nothing(program, job, command):
+def test_threads_change_nothing(job, command):
+    assert run(command, "--json", "--jobs", 4, job).stdout == run(command, "--json", "--jobs", 1, job).stdout
+
+
+@pytest.mark.parametrize("command", ["workers", "ops", "report"])
+def test_ranks_change_nothing(program, job, command):
     alone = run(command, "--json", "--jobs", 1, job).stdout
-    assert run(command, "--json", "--jobs", 4, job).stdout == alone
     for ranks in (1, 2, 4):
         assert mpirun("-n", ranks, program, command, "--json", job, env=NO_LEAK_CHECK).stdout == alone
 
