@@ -22,6 +22,7 @@ static const ss_column columns[] = {
 static const ss_schema schema = {SS_SCHEMA("advice", advice_row, columns)};
 
 static bool (*const rules[])(ss_inquiry *state) = {
+    ss_rule_retracing, /* Before the leak that it causes. */
     ss_rule_leaks,        ss_rule_memory_full,        ss_rule_straggler,
     ss_rule_input,        ss_rule_python_gap,         ss_rule_slow_feed,
     ss_rule_python_op,    ss_rule_dense_gradient,     ss_rule_big_temporary,

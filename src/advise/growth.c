@@ -10,6 +10,8 @@ bool ss_rule_leaks(ss_inquiry *state) {
     for (uint32_t i = 0; ok && i < leaks.found.count; i++) {
         const ss_leak *leak = &leaks.found.items[i];
         const bool is_graph = leak->kind == SS_LEAK_GRAPH;
+        /* A tf.function keeps every graph that it makes. */
+        if (leak->kind == SS_LEAK_PROCESS && ss_has_finding(state, SS_NAMES("retracing"))) continue;
         /* Copying what has grown is a symptom. */
         for (uint32_t op = 0; op < state->profile->ops.count; op++)
             state->chosen[op] = ss_same_line(state->profile, state->profile->ops.items[op].frame, leak->frame);

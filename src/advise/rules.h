@@ -82,6 +82,7 @@ static inline ss_phrase ss_step_phrase(const ss_inquiry *state, int64_t total_ns
     return ss_duration_phrase(ss_per_step(state->usage->selection, total_ns));
 }
 
+bool ss_rule_retracing(ss_inquiry *state);
 bool ss_rule_leaks(ss_inquiry *state);
 bool ss_rule_memory_full(ss_inquiry *state);
 bool ss_rule_input(ss_inquiry *state);

@@ -36,6 +36,8 @@ typedef struct {
     bool auxiliary;         /* It sets up, saves or fills a queue, which is never the program's main job. */
     bool is_marked;         /* The file itself says that these are steps, so even one is no one-off. */
     int64_t inter_op_threads, intra_op_threads; /* From the ConfigProto, where 0 lets TensorFlow choose. */
+    int64_t retraces, retrace_ns;               /* The calls after its first that made a tf.function a new graph. */
+    ss_string retrace_cause;                    /* What differed in the last of them. */
 
     int64_t call_count, step_count;
     int64_t warm_ns;

@@ -18,7 +18,8 @@ enum {
     SAMPLE = 8,
     PROCESS_GAUGES = 9,
     GAUGE = 10,
-    FAILURE = 11
+    FAILURE = 11,
+    RETRACES = 12
 };
 
 enum { PROCESS_RECORDING = SS_VARINT(1), PROCESS_NAME = SS_LENGTH(2), PROCESS_FACT = SS_LENGTH(3) };
@@ -53,6 +54,12 @@ enum {
 enum { SAMPLE_WEIGHT = 8, SAMPLE_ACTIVITY = 16, SAMPLE_FRAME = 17, SAMPLE_BYTES = 21 };
 enum { GAUGE_METER = 8, GAUGE_AFTER_CALL = 8, GAUGE_VALUE = 9, GAUGE_SUBJECT = 17 };
 enum { FAILURE_TEXT = SS_LENGTH(1), FAILURE_FRAME = SS_VARINT(2) };
+enum {
+    RETRACES_KIND = SS_VARINT(1),
+    RETRACES_COUNT = SS_VARINT(2),
+    RETRACES_NS = SS_VARINT(3),
+    RETRACES_CAUSE = SS_LENGTH(4)
+};
 enum { FLAG_TRACED = 1, FLAG_COLD = 2, FLAG_FAILED = 4, FLAG_DISTURBED = 8 };
 enum {
     GRAPH_NUMBER = SS_VARINT(1),
@@ -159,13 +166,14 @@ static bool read_call(journal *in, ss_bytes record) {
     if (in->malformed) return true;
     const char flags = record.data[CALL_FLAGS];
     const int64_t period_ns = (int64_t)ss_load64(record.data + CALL_PERIOD);
+    const uint32_t nodes = record.size < CALL_GRAPH_NODES + 4 ? 0 : ss_load32(record.data + CALL_GRAPH_NODES);
     const ss_call call = {
         .start_ns = (int64_t)ss_load64(record.data + CALL_START),
         .wall_ns = (int64_t)ss_load64(record.data + CALL_WALL),
         .period_ns = period_ns < 0 ? SS_UNKNOWN : period_ns,
         .index = (int64_t)ss_load64(record.data + CALL_INDEX),
         .kind = look_up(in, &in->kinds, ss_load32(record.data + CALL_KIND), SS_NONE),
-        .graph_nodes = record.size < CALL_GRAPH_NODES + 4 ? SS_UNKNOWN : ss_load32(record.data + CALL_GRAPH_NODES),
+        .graph_nodes = nodes ? (int64_t)nodes : SS_UNKNOWN,
         .process = in->process,
         .folder = SS_NONE,
         .traced = flags & FLAG_TRACED,
@@ -270,6 +278,18 @@ static bool read_failure(journal *in, ss_wire wire, ss_bytes message) {
     return intern_field(in, &wire, message, FAILURE_TEXT, &process->failure);
 }
 
+static bool read_retraces(journal *in, ss_wire wire, ss_bytes message) {
+    const uint32_t id = look_up(in, &in->kinds, ss_wire_find(&wire, message, RETRACES_KIND).number, SS_NONE);
+    const int64_t count = (int64_t)ss_wire_find(&wire, message, RETRACES_COUNT).number;
+    const int64_t ns = (int64_t)ss_wire_find(&wire, message, RETRACES_NS).number;
+    in->malformed |= id == SS_NONE || count < 0 || ns < 0;
+    if (in->malformed) return true;
+    ss_kind *kind = &in->profile->kinds.items[id];
+    kind->retraces = ss_add(kind->retraces, count);
+    kind->retrace_ns = ss_add(kind->retrace_ns, ns);
+    return intern_field(in, &wire, message, RETRACES_CAUSE, &kind->retrace_cause);
+}
+
 static bool read_record(journal *in, int type, ss_bytes record) {
     in->malformed |= (type == PROCESS) != (in->process == SS_NONE);
     if (in->malformed) return true;
@@ -288,6 +308,7 @@ static bool read_record(journal *in, int type, ss_bytes record) {
         case PROCESS_GAUGES:
         case GAUGE: ok = read_gauges(in, record, type == PROCESS_GAUGES); break;
         case FAILURE: ok = read_failure(in, wire, record); break;
+        case RETRACES: ok = read_retraces(in, wire, record); break;
         default: ok = skip_unknown(in); break;
     }
     in->malformed |= fault.at != NULL;

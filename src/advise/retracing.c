@@ -1,0 +1,71 @@
+/* retracing: a tf.function builds its graph again and again. */
+#include "advise/rules.h"
+#include "base/stats.h"
+
+/* One or two more graphs are usual, as for a last batch that is smaller. */
+enum { FEWEST_RETRACES = 3 };
+
+/* From the end of the run's first call of this kind to the end of its last call, summed over the processes. */
+static bool time_since_first_call(const ss_profile *profile, uint32_t kind, double *total_ns) {
+    int64_t *latest_end_ns = SS_NEW_ARRAY(int64_t, profile->processes.count);
+    *total_ns = 0;
+    for (uint32_t i = 0; latest_end_ns && i < profile->calls.count; i++) {
+        const ss_call *call = &profile->calls.items[i];
+        if (call->process >= profile->processes.count) continue;
+        int64_t *latest = &latest_end_ns[call->process];
+        if (*latest == 0 && call->kind != kind) continue;
+        const int64_t end_ns = ss_max(ss_add(call->start_ns, call->wall_ns), ss_max(*latest, 1));
+        if (*latest) *total_ns += (double)(end_ns - *latest);
+        *latest = end_ns;
+    }
+    free(latest_end_ns);
+    return latest_end_ns != NULL;
+}
+
+/* What a call takes that has its graph: the ops, which no fix removes. 0 if none was traced. */
+static bool usual_span(const ss_profile *profile, uint32_t kind, double *span_ns) {
+    ss_numbers spans = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < profile->step_count; i++)
+        ok = profile->steps.items[i].kind != kind || SS_PUSH(spans, profile->steps.items[i].span_ns);
+    *span_ns = ok && spans.count ? (double)ss_quantile(spans.items, spans.count, 0.5) : 0;
+    free(spans.items);
+    return ok;
+}
+
+static bool advise_on_kind(ss_inquiry *state, uint32_t id) {
+    const ss_profile *profile = state->profile;
+    const ss_kind *kind = &profile->kinds.items[id];
+    double total_ns;
+    double span_ns;
+    if (!time_since_first_call(profile, id, &total_ns) || !usual_span(profile, id, &span_ns)) return false;
+    const double lost_ns = fmin((double)kind->retrace_ns - (double)kind->retraces * span_ns, total_ns * 0.999);
+    if (lost_ns <= 0) return true;
+    return ss_report(
+        state,
+        (ss_finding){
+            SS_FINDING("retracing"),
+            .evidence =
+                ss_result_format(state->result,
+                                 "The tf.function %s was traced again in %s of %s, which took %s, %s of the time since "
+                                 "its first call. The last time, %s.",
+                                 ss_text_at(profile, kind->fetches), ss_count_phrase(kind->retraces).text,
+                                 ss_plural_phrase(kind->call_count, "call").text, ss_time_phrase(lost_ns).text,
+                                 ss_share_phrase(lost_ns / total_ns).text, ss_text_at(profile, kind->retrace_cause)),
+            .fix = "Make the tf.function once, outside the loop. Pass a number that changes as a tensor, such as "
+                   "tf.constant(rate). For shapes that change, pad to a few sizes, or give tf.function "
+                   "reduce_retracing=True or an input_signature with None in them.",
+            .caution = "Python code in the function, such as a print or a NumPy random number, then runs only once.",
+            .frame = kind->frame, .speedup = total_ns / (total_ns - lost_ns)});
+}
+
+bool ss_rule_retracing(ss_inquiry *state) {
+    const ss_profile *profile = state->profile;
+    for (uint32_t i = 0; i < profile->kinds.count; i++) {
+        const ss_kind *kind = &profile->kinds.items[i];
+        if (kind->retraces >= FEWEST_RETRACES && kind->run == profile->kinds.items[state->usage->kind].run &&
+            !advise_on_kind(state, i))
+            return false;
+    }
+    return true;
+}
