@@ -86,6 +86,7 @@ bool ss_rule_input(ss_inquiry *state) {
             state->totals[i].amounts.executions && state->profile->ops.items[i].waits_for == SS_WAITS_FOR_INPUT;
     ss_suspects readers;
     if (!ss_round_up(state, &readers)) return false;
+    if (readers.frame == SS_NONE) readers.frame = usage->frames[SS_PART_INPUT];
     const ss_finding finding = {SS_FINDING(NULL), .evidence = describe_wait(state), .ops = readers.names,
                                 .frame = readers.frame, .least = share >= 0.3 ? SS_MEDIUM : SS_LOW};
     const ss_stage *slowest = slowest_stage(usage);

@@ -220,6 +220,7 @@ static double iteration_for(const ss_usage *usage, ss_scenario scenario, double 
     const ss_breakdown *breakdown = &usage->breakdown;
     const double input_ns = breakdown->ns[SS_PART_INPUT];
     double ns = breakdown->total_ns + breakdown->own_span_ns * (span_share - 1);
+    if (scenario.prefetches && usage->feeder != SS_NONE) ns -= input_ns;
     /* A reader is as slow as before, wherever it runs. */
     if (!scenario.changes_input && ss_pipeline_is_prefetched(usage) && input_ns > breakdown->total_ns / 10)
         ns = fmax(ns, breakdown->total_ns);

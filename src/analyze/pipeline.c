@@ -151,7 +151,7 @@ static void find_slowest(ss_pipeline *pipeline) {
 }
 
 bool ss_measure_pipeline(const ss_selection *selection, ss_pipeline *pipeline) {
-    *pipeline = (ss_pipeline){.slowest = SS_NONE};
+    *pipeline = (ss_pipeline){.step_count = selection->step_count, .slowest = SS_NONE};
     if (!sum_events(selection, pipeline)) return false;
     find_own_times(pipeline);
     if (!join_graph(selection, pipeline)) return false;
@@ -166,6 +166,7 @@ void ss_pipeline_free(ss_pipeline *pipeline) {
 
 bool ss_tabulate_pipeline(const ss_selection *selection, const ss_pipeline *pipeline, ss_result *result) {
     const ss_profile *profile = selection->profile;
+    const ss_selection measured = {.step_count = pipeline->step_count};
     ss_table *table = ss_result_add_table(result, &schema);
     table->title = "The tf.data pipeline, from the model back to the source";
     for (uint32_t i = 0; i < pipeline->stages.count; i++) {
@@ -177,8 +178,8 @@ bool ss_tabulate_pipeline(const ss_selection *selection, const ss_pipeline *pipe
             .line = ss_line_text(result, profile, stage->frame),
             .code = stage->frame == SS_NONE ? NULL : ss_text_or_null(profile, profile->frames.items[stage->frame].code),
             .elements = stage->elements ? stage->elements : SS_UNKNOWN,
-            .per_step_ns = stage->elements ? ss_per_step(selection, stage->total_ns) : SS_UNKNOWN,
-            .own_per_step_ns = stage->elements ? ss_per_step(selection, stage->own_ns) : SS_UNKNOWN,
+            .per_step_ns = stage->elements ? ss_per_step(&measured, stage->total_ns) : SS_UNKNOWN,
+            .own_per_step_ns = stage->elements ? ss_per_step(&measured, stage->own_ns) : SS_UNKNOWN,
             .slowest = i == pipeline->slowest};
         if (!ss_table_add(table, &row)) return false;
     }

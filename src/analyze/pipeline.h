@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     SS_VECTOR(ss_stage) stages;
     ss_pool paths;         /* Stage i has the id i + 1. */
+    uint32_t step_count;   /* Those in which it was measured. */
     uint32_t slowest;      /* Or SS_NONE. */
     bool slowest_is_guess; /* It worked outside the traces, behind a stage that runs ahead. */
 } ss_pipeline;

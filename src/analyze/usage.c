@@ -72,6 +72,8 @@ static bool blame_lines(ss_usage *usage) {
     if (usage->kind != SS_NONE)
         usage->frames[SS_PART_CALL] = usage->frames[SS_PART_CALL_OVERHEAD] =
             usage->selection->profile->kinds.items[usage->kind].frame;
+    if (usage->feeder != SS_NONE)
+        usage->frames[SS_PART_INPUT] = usage->selection->profile->kinds.items[usage->feeder].frame;
     const ss_python_line *between = ss_slowest_python(&usage->python, SS_PYTHON_BETWEEN_CALLS);
     if (between) usage->frames[SS_PART_PYTHON] = between->frame;
     const ss_python_line *inside = ss_slowest_python(&usage->python, SS_PYTHON_IN_PY_FUNC);
@@ -85,6 +87,31 @@ static bool blame_lines(ss_usage *usage) {
     return true;
 }
 
+static bool reads_input(const ss_profile *profile, const ss_step *step) {
+    SS_EACH(i, step->executions) {
+        if (ss_op_of(profile, i)->waits_for == SS_WAITS_FOR_INPUT) return true;
+    }
+    return false;
+}
+
+/* A loop such as `for batch in dataset: step(batch)` reads its input in calls of another kind. */
+static bool measure_pipeline(ss_usage *usage) {
+    const ss_profile *profile = usage->selection->profile;
+    const double *wall_ns = usage->periods.wall_ns;
+    usage->feeder = SS_NONE;
+    for (uint32_t i = 0; usage->occupancy.input_ns == 0 && i < profile->step_count; i++) {
+        const ss_step *step = &profile->steps.items[i];
+        if (step->kind != usage->kind &&
+            wall_ns[step->kind] > (usage->feeder == SS_NONE ? 0 : wall_ns[usage->feeder]) && reads_input(profile, step))
+            usage->feeder = step->kind;
+    }
+    if (usage->feeder == SS_NONE) return ss_measure_pipeline(usage->selection, &usage->pipeline);
+    ss_selection reads;
+    const bool ok = ss_select_kind(&reads, profile, usage->feeder) && ss_measure_pipeline(&reads, &usage->pipeline);
+    ss_selection_free(&reads);
+    return ok;
+}
+
 bool ss_measure_usage(const ss_selection *selection, ss_usage *usage) {
     const ss_profile *profile = selection->profile;
     *usage =
@@ -93,8 +120,7 @@ bool ss_measure_usage(const ss_selection *selection, ss_usage *usage) {
         !ss_measure_occupancy(selection, &usage->occupancy) ||
         !ss_measure_periods(profile, usage->kind, &usage->periods) ||
         !ss_break_down(selection, usage->kind, &usage->occupancy, &usage->periods, &usage->breakdown) ||
-        !ss_measure_python(profile, &usage->periods, &usage->python) ||
-        !ss_measure_pipeline(selection, &usage->pipeline))
+        !ss_measure_python(profile, &usage->periods, &usage->python) || !measure_pipeline(usage))
         return false;
     usage->machine = ss_measure_machine(profile, usage->kind, &usage->periods);
     return blame_lines(usage);
