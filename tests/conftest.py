@@ -29,6 +29,11 @@ def tf():
 
 
 @pytest.fixture(scope="session")
+def tf2():
+    return need(os.environ.get("STEPSCOPE_TF2_PYTHON"), "needs real TensorFlow 2.19 (micromamba, mamba or conda)")
+
+
+@pytest.fixture(scope="session")
 def tf_on_python36():
     return need(os.environ.get("STEPSCOPE_TF_PYTHON36"), "needs Python 3.6 (scripts/test --all)")
 

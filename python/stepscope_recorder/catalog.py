@@ -90,7 +90,7 @@ def _collect(fetches: Any, leaves: List[Any]) -> None:
 _is_framework: Dict[str, bool] = {}
 
 
-def _site_of(frame: FrameType) -> FrameType:
+def site_of(frame: FrameType) -> FrameType:
     """The innermost frame of the program's own, or the outermost if there is none."""
     while True:
         file = frame.f_code.co_filename
@@ -111,7 +111,7 @@ def quiet_kind(session: Any, fetches: Any, caller: FrameType, options: Any) -> O
         while _is_framework[site.f_code.co_filename]:
             site = site.f_back
     except (KeyError, AttributeError):
-        site = _site_of(caller)
+        site = site_of(caller)
     if type(fetches) is FixedFetches:
         plan = plans.by_key.get((id(site.f_code), site.f_lasti, id(fetches)))
     else:
@@ -141,7 +141,7 @@ class Catalog:
         plans = session.__dict__.get("_stepscope_plans")
         if plans is None or plans.owner is not self:
             plans = session._stepscope_plans = _SessionPlans(self)
-        site = _site_of(caller)
+        site = site_of(caller)
         code, line = site.f_code, site.f_lineno
         leaves: List[Any] = []
         _collect(fetches, leaves)
@@ -155,16 +155,25 @@ class Catalog:
             return None
         model = "" if job is None or job.auxiliary else plans.model(session.graph)
         with self._store.lock:
-            kind = job and self._kind_for(session, job, (code.co_filename, line), model, caller)
+            config = session._config.SerializeToString() if session._config else b""
+            made_at = getattr(session, "_stepscope_stack", [])
+            kind = job and self.kind_for(job, (code.co_filename, line), model, caller, config, made_at)
             if len(plans.by_key) >= _MOST_PLANS:
                 plans.by_key.clear()
             plan = plans.by_key[key] = Plan(kind or None, [code, leaves], kind not in plans.kinds_run)
             plans.kinds_run.add(kind)
         return plan
 
-    def _kind_for(
-        self, session: Any, job: kinds.Job, site: Tuple[str, int], model: str, caller: FrameType
+    def kind_for(
+        self,
+        job: kinds.Job,
+        site: Tuple[str, int],
+        model: str,
+        caller: FrameType,
+        config: bytes,
+        made_at: List[stacks.Place],
     ) -> Optional[Kind]:
+        """None if there is no room for it. Hold the store's lock."""
         place = (stacks.short_path(site[0]), site[1])
         identity = hashlib.sha256(ascii((place, job.identity, model)).encode()).hexdigest()[:32].encode()
         if identity not in self.kinds and self._kinds_at_site.get(site, 0) >= _MOST_KINDS_PER_SITE:
@@ -175,9 +184,8 @@ class Catalog:
                 wire.text(2, job.name),
                 wire.text(3, job.fetches),
                 wire.number(5, job.auxiliary),
-                wire.blob(6, session._config.SerializeToString() if session._config else b""),
+                wire.blob(6, config),
             ]
-            made_at = getattr(session, "_stepscope_stack", [])
             number = self._store.add_kind(b"".join(fields), stacks.stack_of(caller), made_at)
             if number == 0:
                 return None

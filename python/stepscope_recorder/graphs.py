@@ -20,11 +20,11 @@ def _event(step: int, contents: bytes) -> bytes:
     return b"\x09" + struct.pack("<d", time.time()) + wire.number(2, step) + contents
 
 
-def _without_large_constants(graph_def: Any) -> bytes:
+def without_large_constants(graph_def: Any) -> bytes:
     """Weights and data sets can be constants. They would fill the recording, and are not ours to copy."""
     for nodes in [graph_def.node] + [function.node_def for function in graph_def.library.function]:
         for node in nodes:
-            if node.op == "Const" and node.attr["value"].ByteSize() > _LARGEST_CONSTANT:
+            if node.op in ("Const", "HostConst") and node.attr["value"].ByteSize() > _LARGEST_CONSTANT:
                 tensor = node.attr["value"].tensor
                 for field, _ in tensor.ListFields():
                     if field.name not in ("dtype", "tensor_shape"):
@@ -40,8 +40,15 @@ def trace_event(tag: str, step: int, trace: bytes, keep_partitions: bool) -> byt
         if field != PARTITION_GRAPHS:
             parts.append(wire.blob(field, contents))
         elif keep_partitions:
-            parts.append(wire.blob(field, _without_large_constants(graph_pb2.GraphDef.FromString(contents))))
+            parts.append(wire.blob(field, without_large_constants(graph_pb2.GraphDef.FromString(contents))))
     return _event(step, wire.blob(8, wire.text(1, tag) + wire.blob(2, b"".join(parts))))
+
+
+def notes_on(graph: Any, name: str) -> Dict[Any, Any]:
+    """A dictionary that lives as long as the graph."""
+    if not hasattr(graph, name):
+        setattr(graph, name, {})
+    return getattr(graph, name)  # type: ignore[no-any-return]
 
 
 def stack_of_op(op: Any) -> Tuple[stacks.Place, ...]:
@@ -76,7 +83,7 @@ class SavedGraph:
         trainable = [wire.text(3, variable.name.partition(":")[0]) for variable in trainable_variables(graph)]
         nodes = journal.record(journal.NODES, b"".join([wire.number(1, self.number), *self._encoded_nodes, *trainable]))
         events = [] if self._writer else [_event(0, wire.text(3, "brain.Event:2"))]
-        return [*events, _event(0, wire.blob(4, _without_large_constants(graph.as_graph_def())))], nodes
+        return [*events, _event(0, wire.blob(4, without_large_constants(graph.as_graph_def())))], nodes
 
     def write(self, events: List[bytes]) -> None:
         if self._writer is None:

@@ -16,6 +16,10 @@ Invoke = Callable[[Optional[tracing.Trace]], Any]
 _clock = time.perf_counter
 
 
+def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    return lambda replacement: setattr(owner, name, functools.wraps(getattr(owner, name))(replacement))
+
+
 def _came_from_the_program(error: BaseException) -> bool:
     """A signal handler runs wherever Python happens to be, so the program's exception can start inside our code."""
     return not all(stacks.is_framework(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__))
@@ -111,15 +115,16 @@ class Guard:
     def time_quietly(
         self,
         kind: catalog.Kind,
-        session: Any,
+        graph: Any,
         function: Callable[..., Any],
         arguments: Tuple[Any, ...],
         named: Any = None,
+        began: float = 0.0,
     ) -> Any:
         """Makes a call that `catalog.quiet_kind` has passed. All that can wait is left for its batch."""
         current = self._recorder
         flags = journal.FAILED
-        began = _clock()
+        began = began or _clock()
         try:
             result = function(*arguments, **named) if named else function(*arguments)
             flags = 0
@@ -130,7 +135,7 @@ class Guard:
         finally:
             ended = _clock()
             if current is not None:
-                current.quiet_calls.append((kind, began, ended, flags, session._graph._version))
+                current.quiet_calls.append((kind, began, ended, flags, graph._version))
                 if ended >= current.write_after:
                     self.attempt(functools.partial(current.end_quiet_calls, ended))
 
@@ -144,6 +149,19 @@ class Guard:
         invoke: Invoke,
         can_trace: bool = True,
     ) -> Any:
+        """Makes a session's call through `invoke`."""
+        return self.around(
+            session._graph,
+            lambda current: current.begin(session, fetches, caller, options, run_metadata, can_trace),
+            lambda call: invoke(call.trace if call else None),
+        )
+
+    def around(
+        self,
+        graph: Any,
+        begin: Callable[[recorder.Recorder], Optional[recorder.Call]],
+        invoke: Callable[[Optional[recorder.Call]], Any],
+    ) -> Any:
         """Makes the program's call through `invoke`, exactly once, and returns its result."""
         call = None
         current = self._recorder
@@ -151,14 +169,14 @@ class Guard:
             if self._recording and (current is None or current.pid != os.getpid()):
                 current = self.current()
             if current is not None and current.is_on:
-                call = current.begin(session, fetches, caller, options, run_metadata, can_trace)
+                call = begin(current)
         except Exception as error:
             self.stop(error)
         if call is None or current is None:
             return invoke(None)
         failed = True
         try:
-            result = invoke(call.trace)
+            result = invoke(call)
             failed = False
             return result
         except Exception as error:
@@ -166,7 +184,7 @@ class Guard:
             raise
         finally:
             try:
-                current.end(session, call, failed)
+                current.end(graph, call, failed)
             except Exception as error:
                 self.stop(error)
 

@@ -9,7 +9,19 @@ import time
 import types
 from typing import Any, Callable, Dict, Optional
 
-from . import catalog, graphs, guard, manifest, stacks, tracing
+from . import (
+    EAGER_MODULES,
+    SESSION_MODULE,
+    catalog,
+    eager_hooks,
+    graphs,
+    guard,
+    is_tensorflow_2,
+    manifest,
+    stacks,
+    tracing,
+)
+from .guard import patch
 
 _SEEDED_FUNCTION_NOTE = (
     "Keras calls were timed but not traced: a tf.function or Defun in the graph draws seeded random numbers, and "
@@ -22,10 +34,6 @@ _MISSED_NOTE = (
 )
 
 _getframe, _quiet_kind = sys._getframe, catalog.quiet_kind
-
-
-def _patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    return lambda replacement: setattr(owner, name, functools.wraps(getattr(owner, name))(replacement))
 
 
 def _patch_run(session_class: Any, watch: guard.Guard) -> None:
@@ -41,13 +49,13 @@ def _patch_run(session_class: Any, watch: guard.Guard) -> None:
         return watch.observe(self, fetches, sys._getframe(2), options, run_metadata, invoke)
 
     # The usual path makes no closure, since each of its cells would be allocated on every call.
-    @_patch(session_class, "run")
+    @patch(session_class, "run")
     def run(self: Any, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         arguments = (self, fetches, feed_dict, options, run_metadata)
         kind = _quiet_kind(self, fetches, _getframe(1), options)
-        return observe_run(*arguments) if kind is None else time_quietly(kind, self, original_run, arguments)
+        return observe_run(*arguments) if kind is None else time_quietly(kind, self._graph, original_run, arguments)
 
-    @_patch(session_class, "partial_run")
+    @patch(session_class, "partial_run")
     def partial_run(self: Any, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
         def invoke(_: Optional[tracing.Trace]) -> Any:
             return original_partial_run(self, handle, fetches, feed_dict)
@@ -59,7 +67,7 @@ def _patch_run(session_class: Any, watch: guard.Guard) -> None:
 def _patch_make_callable(session_class: Any, watch: guard.Guard) -> None:
     original = session_class.make_callable
 
-    @_patch(session_class, "make_callable")
+    @patch(session_class, "make_callable")
     def make_callable(self: Any, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Any:
         plain = original(self, fetches, feed_list, accept_options)
         if feed_list is not None:
@@ -69,7 +77,7 @@ def _patch_make_callable(session_class: Any, watch: guard.Guard) -> None:
         def call(caller: Any, options: Any, run_metadata: Any) -> Any:
             kind = catalog.quiet_kind(self, fetches, caller, options)
             if kind is not None:
-                return watch.time_quietly(kind, self, plain, (options, run_metadata) if accept_options else ())
+                return watch.time_quietly(kind, self._graph, plain, (options, run_metadata) if accept_options else ())
 
             def invoke(trace: Optional[tracing.Trace]) -> Any:
                 if trace is not None:
@@ -141,7 +149,7 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
     original_init, original_call = callable_class.__init__, callable_class.__call__
     callable_class._stepscope_twins = None
 
-    @_patch(callable_class, "__init__")
+    @patch(callable_class, "__init__")
     def initialise(self: Any, session: Any, callable_options: Any) -> None:
         original_init(self, session, callable_options)
         self._stepscope_twins = _Twins(callable_options)
@@ -166,7 +174,7 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
             bool(can_trace),
         )
 
-    @_patch(callable_class, "__call__")
+    @patch(callable_class, "__call__")
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
         twins = self._stepscope_twins or watch.attempt(functools.partial(_recover_twins, self, _getframe(1)))
         if twins is None:
@@ -175,27 +183,29 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
         kind = _quiet_kind(self._session, twins.fetches, _getframe(1), twins.own_tracing)
         if kind is None:
             return observe_call(self, args, kwargs)
-        return watch.time_quietly(kind, self._session, original_call, (self, *args), kwargs)
+        return watch.time_quietly(kind, self._session._graph, original_call, (self, *args), kwargs)
 
 
 def _patch_places(session_class: Any) -> None:
     """Notes two lines that no op's stack has: where a session is made, and each `with tf.control_dependencies`."""
     graph_class = sys.modules["tensorflow.python.framework.ops"].Graph
+    if "_version" not in graph_class.__init__.__code__.co_names and not hasattr(graph_class, "_version"):
+        graph_class._version = property(lambda self: self.version)  # Every call reads it, and in 1.x it takes no lock.
     original_init, original_block = session_class.__init__, graph_class.control_dependencies
 
-    @_patch(session_class, "__init__")
+    @patch(session_class, "__init__")
     def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
         self._stepscope_stack = stacks.stack_of(_getframe(1))
         original_init(self, *args, **kwargs)
 
-    @_patch(graph_class, "control_dependencies")
+    @patch(graph_class, "control_dependencies")
     def control_dependencies(self: Any, control_inputs: Any) -> Any:
         caller: Any = _getframe(1)
         if caller.f_code.co_name == "control_dependencies":
             caller = caller.f_back
         if caller is not None and not stacks.is_framework(caller.f_code.co_filename):
             place = (caller.f_code.co_filename, caller.f_lineno, caller.f_code.co_name)
-            self.__dict__.setdefault("_stepscope_blocks", {})[self._version] = place
+            graphs.notes_on(self, "_stepscope_blocks")[self.version] = place
         return original_block(self, control_inputs)
 
 
@@ -208,7 +218,7 @@ def _patch_profiler_start(watch: guard.Guard) -> None:
     except (ImportError, AttributeError):
         return  # Only 1.x has it, and only there do the two collide.
 
-    @_patch(pywrap_tensorflow, "TFE_NewProfiler")
+    @patch(pywrap_tensorflow, "TFE_NewProfiler")
     def new_profiler(*args: Any) -> Any:
         current = watch.attempt(watch.current)
         if current is None:
@@ -225,7 +235,7 @@ def _patch_exit(watch: guard.Guard) -> None:
     original = os._exit
     atexit.register(watch.finish)
 
-    @_patch(os, "_exit")
+    @patch(os, "_exit")
     def exit_at_once(status: int) -> None:
         try:
             watch.finish()
@@ -237,7 +247,7 @@ def _patch_runtime_entry(session_class: Any, watch: guard.Guard) -> None:
     """A function that the program took from a session before the hooks were in goes around them. This says so."""
     original = session_class._call_tf_sessionrun
 
-    @_patch(session_class, "_call_tf_sessionrun")
+    @patch(session_class, "_call_tf_sessionrun")
     def call_runtime(*args: Any, **kwargs: Any) -> Any:
         caller = _getframe(1)
         while caller.f_back is not None and caller.f_code.co_filename == original.__code__.co_filename:
@@ -247,22 +257,39 @@ def _patch_runtime_entry(session_class: Any, watch: guard.Guard) -> None:
         return original(*args, **kwargs)
 
 
+_watch: Optional[guard.Guard] = None
+
+
+def _guard_for(recording: Optional[manifest.Manifest]) -> guard.Guard:
+    global _watch
+    if _watch is None:
+        _watch = guard.Guard(recording)
+        _patch_exit(_watch)
+        guard.hide_from_tracebacks()
+    return _watch
+
+
 def install_late(session_module: Any) -> guard.Guard:
     """For a program that is under way. The hooks stay in, and do nothing while their guard has no recording."""
-    session_class = session_module.BaseSession
+    session_class, watch = session_module.BaseSession, _guard_for(None)
     if not hasattr(session_class, "_stepscope_guard"):
         install(session_module, None)
-        _patch_runtime_entry(session_class, session_class._stepscope_guard)
-    watch: guard.Guard = session_class._stepscope_guard
+        _patch_runtime_entry(session_class, watch)
+    for name in EAGER_MODULES if is_tensorflow_2() else ():
+        if name in sys.modules:
+            eager_hooks.install(sys.modules[name], watch)
     return watch
 
 
-def install(session_module: Any, recording: Optional[manifest.Manifest]) -> None:
-    watch = session_module.BaseSession._stepscope_guard = guard.Guard(recording)
-    _patch_run(session_module.BaseSession, watch)
-    _patch_make_callable(session_module.BaseSession, watch)
-    _patch_fixed_callable(session_module.BaseSession._Callable, watch)
-    _patch_places(session_module.BaseSession)
-    _patch_profiler_start(watch)
-    _patch_exit(watch)
-    guard.hide_from_tracebacks()
+def install(module: Any, recording: Optional[manifest.Manifest]) -> None:
+    watch = _guard_for(recording)
+    if module.__name__ != SESSION_MODULE:
+        eager_hooks.install(module, watch)
+        return
+    module.BaseSession._stepscope_guard = watch
+    _patch_run(module.BaseSession, watch)
+    _patch_make_callable(module.BaseSession, watch)
+    _patch_fixed_callable(module.BaseSession._Callable, watch)
+    _patch_places(module.BaseSession)
+    if not is_tensorflow_2():
+        _patch_profiler_start(watch)

@@ -1,8 +1,9 @@
 """The little that the recorder cannot do in Python. Each part has a fallback, since the library may fail to load."""
 
+import contextlib
 import os
 import sys
-from typing import Any, Callable, List, Optional
+from typing import Any, Callable, Iterator, List, Optional
 
 from . import unpatched_sleep
 
@@ -22,6 +23,18 @@ def _load(path: Optional[str]) -> Any:
 
 libc = _load(None)
 library = _load(os.path.join(os.path.dirname(__file__), "injected.so"))  # From src/capture/injected.
+
+
+@contextlib.contextmanager
+def profiler_log_dropped() -> Iterator[None]:
+    """Keeps what TensorFlow 2 logs about its profiler out of the program's output."""
+    if library:
+        library.ss_log_hold()
+    try:
+        yield
+    finally:
+        if library:
+            library.ss_log_release()
 
 
 def make_nap() -> Callable[[float], Any]:

@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import Set
 
-from . import native
+from . import is_tensorflow_2, native
 
 SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = 1, 2, 3
 
@@ -35,12 +35,12 @@ class Profiler:
             return False
         self._in_use = True
         if native.library:
-            native.library.ss_log_filter_begin()
+            (native.library.ss_log_hold if is_tensorflow_2() else native.library.ss_log_filter_begin)()
         return True
 
     def release(self) -> None:
         if native.library:
-            native.library.ss_log_filter_end()
+            (native.library.ss_log_release if is_tensorflow_2() else native.library.ss_log_filter_end)()
         self._in_use = False
         self._ours.release()
 

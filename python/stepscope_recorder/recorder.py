@@ -5,9 +5,22 @@ import operator
 import os
 import time
 from types import FrameType
-from typing import Any, Callable, Deque, List, Optional, Tuple
+from typing import Any, Callable, Deque, List, NamedTuple, Optional, Tuple
 
-from . import catalog, graphs, journal, manifest, monitor, profiler, schedule, store, tracing
+from . import (
+    catalog,
+    datasets,
+    function_tracing,
+    functions,
+    graphs,
+    journal,
+    manifest,
+    monitor,
+    profiler,
+    schedule,
+    store,
+    tracing,
+)
 
 _clock = time.perf_counter
 _CALLS_WRITTEN_AT_ONCE = 100
@@ -16,6 +29,8 @@ _wall_clock = time.time  # Op times are on this one.
 
 # A write takes 100 µs with the caches as a step leaves them, so calls wait in batches, for a share of the time so far.
 _BATCH_SHARE, _LONGEST_BATCH_SECONDS, _STALE_SECONDS = 1 / 32, 0.5, 0.05
+
+_LONGEST_LOOP_SECONDS = 3  # The profiler holds a whole trace in memory, and a loop can run any number of ops.
 
 _LOWERED_NOTE = (
     "One of the program's own full traces was lowered to SOFTWARE_TRACE, because a call that stepscope was tracing "
@@ -29,20 +44,42 @@ _PAUSED_NOTE = (
 QuietCall = Tuple[catalog.Kind, float, float, int, int]  # Began, ended, flags, nodes in the graph.
 
 
+class Entry(NamedTuple):
+    """How a call came into TensorFlow 2."""
+
+    began: float
+    callee: Any
+    function: Any  # The tf.function that it came through, or None.
+    inputs: Callable[[], Any]  # Gives its tensors.
+
+
 class Call:
     """One call, from `Recorder.begin` to `Recorder.end`."""
 
-    __slots__ = ("began", "borrows_profiler", "flags", "index", "kind", "period_ns", "plan", "start", "trace")
+    __slots__ = (
+        "began",
+        "borrows_profiler",
+        "collects_graph",
+        "flags",
+        "has_new_graph",
+        "index",
+        "kind",
+        "period_ns",
+        "plan",
+        "start",
+        "trace",
+    )
 
-    plan: catalog.Plan
-    kind: catalog.Kind
-    index: int
     flags: int
     start: float
     began: float
     period_ns: int
-    trace: Optional[tracing.Trace]
-    borrows_profiler: bool
+    trace: Any  # A `tracing.Trace`, a `function_tracing.FunctionTrace` or None.
+
+    def __init__(self, plan: catalog.Plan, kind: catalog.Kind) -> None:
+        self.plan, self.kind, self.trace = plan, kind, None
+        self.index = next(kind.indices)
+        self.borrows_profiler = self.has_new_graph = self.collects_graph = False
 
 
 class Recorder:
@@ -53,6 +90,7 @@ class Recorder:
         self.is_on = self.store.is_open
         self._schedule = schedule.Schedule(recording, self.store.trace_space)
         self._catalog = catalog.Catalog(self.store, self._schedule)
+        self._functions = functions.Functions(self.store, self._catalog)
         self._disturbances = 0  # Counts traces, so that a period can tell whether it holds one.
         self.quiet_calls: Deque[QuietCall] = collections.deque()
         self.write_after = 0.0
@@ -86,9 +124,8 @@ class Recorder:
         kind = plan.kind
         if self._monitor and not kind.progress.is_auxiliary:
             self._monitor.note_caller(kind.number)
-        call = Call()
-        call.plan, call.kind, call.trace = plan, kind, None
-        call.index = index = next(kind.indices)
+        call = Call(plan, kind)
+        index = call.index
         own_level = options.trace_level if options is not None else 0
         if can_trace and index >= kind.progress.usual_next_index and self._wants_trace(plan, kind, index):
             call.trace = tracing.Trace(session, options, run_metadata, not plan.has_partitions)
@@ -98,16 +135,48 @@ class Recorder:
             call.trace = call.trace or tracing.Trace(session, options, run_metadata, not plan.has_partitions)
             call.trace.options.trace_level = profiler.SOFTWARE_TRACE
             self.store.add_note(_LOWERED_NOTE)
+        return self._start_clock(call, entered, bool(own_level or call.trace))
 
-        call.flags = self._period_flags(kind) | (journal.TRACED if own_level or call.trace else 0)
+    def begin_eager(self, target: functions.Target, caller: FrameType, entry: Entry) -> Optional[Call]:
+        """The same for TensorFlow 2."""
+        entered = _clock()
+        self.write_quiet_calls()
+        plan = self._functions.plan_for(target, caller)
+        kind, graph = plan.kind, target.graph
+        if kind is None:
+            return None
+        if self._monitor:
+            self._monitor.note_caller(kind.number)
+        call = Call(plan, kind)
+        if not target.has_run:
+            call.has_new_graph = True
+            plan.is_cold, call.collects_graph = self._functions.note_graph(
+                kind, call.index, entry.callee, entry.function
+            )
+        progress = kind.progress
+        progress.is_outgrown = (kind.untraced_seconds or 0) > 2 * (progress.slowest_seconds or float("inf"))
+        if call.index >= progress.usual_next_index and self._wants_trace(plan, kind, call.index):
+            graph.datasets = datasets.read_through(entry.inputs())
+            trace = function_tracing.FunctionTrace(graph, self.store.add_note)
+            if (kind.untraced_seconds or 0) > _LONGEST_LOOP_SECONDS and graph.has_loop():
+                self.store.add_note(function_tracing.TOO_LONG_NOTE)
+            elif trace.start():
+                call.trace, call.collects_graph = trace, call.has_new_graph
+            if call.trace is None:
+                self._schedule.postpone(progress, call.index)
+        return self._start_clock(call, entered, call.trace is not None, entered - entry.began)
+
+    def _start_clock(self, call: Call, entered: float, is_traced: bool, head_start: float = 0.0) -> Call:
+        plan, kind = call.plan, call.kind
+        call.flags = self._period_flags(kind) | (journal.TRACED if is_traced else 0)
         kind.last_was_fresh, plan.is_fresh = plan.is_fresh, False
         if plan.is_cold:
             plan.is_cold = False
             call.flags |= journal.COLD
             kind.disturbances_at_last_start = -1
-        call.start = _wall_clock()
-        call.began = _clock()
-        self._own_seconds += call.began - entered
+        call.start = _wall_clock() - head_start
+        call.began = _clock() - head_start
+        self._own_seconds += call.began + head_start - entered
         call.period_ns = self._advance_period(kind, call.began)
         return call
 
@@ -198,7 +267,7 @@ class Recorder:
         text = type(error).__name__ + where + (cause and ": " + cause)
         self.store.add_failure(text, graphs.stack_of_op(op) if op else ())
 
-    def end(self, session: Any, call: Call, failed: bool) -> None:
+    def end(self, graph: Any, call: Call, failed: bool) -> None:
         ended = _clock()
         seconds = ended - call.began
         kind, trace, saved = call.kind, call.trace, False
@@ -211,36 +280,41 @@ class Recorder:
             if trace is not None:
                 seconds -= trace.set_up_seconds
                 self._own_seconds += trace.set_up_seconds
-                saved = self._end_trace(session, call, trace, seconds)
+                saved = self._end_trace(graph, call, trace, seconds)
         if self.is_on:
             kind.quiet_calls = self._schedule.quiet_calls(kind.progress, call.index, kind.untraced_seconds)
         if self.is_on and not saved:
-            nodes = session._graph._version
+            nodes = graph._version
             self.store.add_calls(self._encode(kind, call.flags, call.index, call.start, seconds, call.period_ns, nodes))
+        if self.is_on and call.has_new_graph:
+            self._functions.note_retrace(kind, seconds)
         self._leave(ended)
 
-    def _end_trace(self, session: Any, call: Call, trace: tracing.Trace, seconds: float) -> bool:
+    def _end_trace(self, graph: Any, call: Call, trace: Any, seconds: float) -> bool:
         """Returns whether the call was saved, with its trace."""
         kind, began_saving = call.kind, _clock()
-        trace.finish()
+        trace.finish(bool(call.flags & journal.FAILED))
         kind.progress.usual_next_index = kind.progress.next_index
+        if trace.saving_seconds == float("inf"):
+            self._schedule.advance(kind.progress, call.index, fitted=False)
         if trace.data is None or not self.is_on:
             return False
         tag = "{}_{}_{}".format(kind.name, kind.number, call.index)
         event = graphs.trace_event(tag, call.index, trace.data, keep_partitions=not call.plan.has_partitions)
         start_ns = int((call.start + trace.set_up_seconds) * 1e9)
         times = (start_ns, int(seconds * 1e9), call.period_ns)
-        record = journal.call_record(kind.number, call.flags, call.index, *times, session._graph._version)
+        record = journal.call_record(kind.number, call.flags, call.index, *times, graph._version)
         with self.store.lock:
-            saved = self.store.add_trace(session.graph, record, tag, event)
+            saved = self.store.add_trace(graph, record, tag, event)
         call.plan.has_partitions = True
         self._disturbances += 1
 
         slowdown = 0.0 if kind.untraced_seconds is None else max(seconds - kind.untraced_seconds, 0.0)
         # A new callable's first run is slow in itself, and so says nothing of what the next trace will cost.
-        self._schedule.charge(
-            kind.progress, _clock() - began_saving + slowdown, 0.0 if trace.set_up_seconds else slowdown
-        )
+        next_cost = (0.0 if trace.set_up_seconds or call.has_new_graph else slowdown) + trace.saving_seconds
+        self._schedule.charge(kind.progress, _clock() - began_saving + slowdown, next_cost)
+        if trace.saving_seconds and not call.has_new_graph:
+            kind.progress.slowest_seconds = max(kind.progress.slowest_seconds or 0.0, seconds)
         self._schedule.advance(kind.progress, call.index, saved)
         return saved
 
@@ -249,6 +323,8 @@ class Recorder:
         self.write_quiet_calls()
         if self._monitor:
             self._monitor.finish()
+        if self.is_on:
+            self._functions.finish()
         for kind in list(self._catalog.kinds.values()):
             if kind.last_unkept and self.is_on and self.store.has_room_for_calls(1):
                 self.store.add_calls(journal.call_record(kind.number, *kind.last_unkept))

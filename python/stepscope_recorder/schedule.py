@@ -12,6 +12,7 @@ _GAP_WITH_COUNT = 2
 _GAP_DIVISOR, _LATE_GAP_DIVISOR, _LATE_INDEX = 8, 3, 128
 _FREE_SECONDS, _SHARE_OF_RUN = 0.2, 0.002  # What repeated tracing may cost: 0.5% of a one-minute run.
 _CHEAP_SECONDS, _CHEAP_TRACES = 0.1, 3  # So that no kind rests on one sample because others used up the time.
+_CHEAP_FUNCTION_SECONDS = 0.5  # In TensorFlow 2 a trace costs more, and the first often finds a prefetch still full.
 _RETRY_SECONDS = 0.5
 _MOST_QUIET_CALLS = 1 << 30
 
@@ -25,6 +26,8 @@ class Progress:
         self.usual_next_index = next_index  # What it would be without thinning.
         self.traces = 0
         self.cost_seconds = 0.0  # What its next trace is expected to cost.
+        self.slowest_seconds: Optional[float] = None  # Of its traced calls. Only in TensorFlow 2.
+        self.is_outgrown = False  # Untraced calls have become far slower than that, as when a prefetch has run dry.
 
 
 class Schedule:
@@ -43,7 +46,10 @@ class Schedule:
         """A kind's first trace is always taken, and so is whatever the user asked for by number."""
         if not self.is_default or progress.traces == 0:
             return True
-        if progress.traces < _CHEAP_TRACES and progress.cost_seconds <= _CHEAP_SECONDS and not progress.is_auxiliary:
+        cheap_seconds = _CHEAP_SECONDS if progress.slowest_seconds is None else _CHEAP_FUNCTION_SECONDS
+        if progress.traces < _CHEAP_TRACES and progress.cost_seconds <= cheap_seconds and not progress.is_auxiliary:
+            return True
+        if progress.is_outgrown and progress.traces < 2 * _CHEAP_TRACES:
             return True
         allowed = _FREE_SECONDS + _SHARE_OF_RUN * (time.monotonic() - self._started)
         # Setting up and saving must leave time for the real work.
@@ -54,6 +60,10 @@ class Schedule:
         if progress.traces > 0:
             self._spent_seconds += spent_seconds
         progress.cost_seconds = next_cost_seconds
+
+    def postpone(self, progress: Progress, index: int) -> None:
+        """The trace that was due at `index` could not be made."""
+        progress.next_index = progress.usual_next_index = index + self._gap(index)
 
     def _gap(self, index: int) -> int:
         if self._settings.every is not None:

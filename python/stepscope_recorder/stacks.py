@@ -1,5 +1,6 @@
 """Python stacks, stored as a tree so that each caller is written once."""
 
+import functools
 import linecache
 import os
 import sys
@@ -12,7 +13,27 @@ Place = Tuple[str, int, str]  # File, line, function.
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _OWN_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
-_FRAMEWORK_PACKAGES = ("tensorflow", "keras", "tf_keras", "absl/", "six.py", "wrapt/")
+# src/model/frame.c has the same three lists.
+_FRAMEWORKS = (
+    "tensorflow",
+    "keras",
+    "tf_keras",
+    "absl/",
+    "six.py",
+    "wrapt/",
+    "pkg_resources/",
+    "IPython/",
+    "ipykernel",
+    "google/protobuf/",
+)
+_BUILT_IN_PLACE = (
+    "tensorflow/python/",
+    "tensorflow/contrib/",
+    "tensorflow_core/",
+    "stepscope_recorder/",
+    "/__autograph_generated_file",
+)
+_GENERATED = ("<frozen", "<__array_function__", "<decorator-gen", "<attrs ")
 _LONGEST_CODE = 160
 _START_FOLDER = os.getcwd()
 
@@ -21,12 +42,15 @@ def is_own(file: str) -> bool:
     return file.startswith(_OWN_FOLDER)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_framework(file: str) -> bool:
     """Whether a file is TensorFlow's, Python's or ours, as opposed to the program's."""
+    if file.startswith(_GENERATED) or any(part in file for part in _BUILT_IN_PLACE):
+        return True
     _, in_package, package_path = file.rpartition("-packages/")
     if in_package:
-        return package_path.startswith(_FRAMEWORK_PACKAGES)
-    return file.startswith((_STANDARD_LIBRARY, _OWN_FOLDER, "<frozen")) or "tensorflow/python/" in file
+        return package_path.startswith(_FRAMEWORKS)
+    return file.startswith(_STANDARD_LIBRARY)
 
 
 def stack_of(frame: Optional[FrameType]) -> List[Place]:

@@ -2,13 +2,15 @@
 
 from typing import Any, Optional
 
-from . import graphs, profiler, wire
+from . import graphs, is_tensorflow_2, profiler, wire
 
 _STEP_STATS = 1  # Its field in RunMetadata.
 
 
 class Trace:
     """Stands in for the call's RunMetadata. TensorFlow only calls ParseFromString on that, so we get the raw bytes."""
+
+    saving_seconds = 0.0  # What the next such trace is expected to cost after its call. Here, little.
 
     def __init__(self, session: Any, options: Any, run_metadata: Any, with_partitions: bool) -> None:
         from tensorflow.core.protobuf import config_pb2
@@ -32,7 +34,11 @@ class Trace:
     def choose_level(self, shared: profiler.Profiler, session: Any, may_block: bool) -> None:
         if self.options.trace_level:
             return
-        if not may_block and shared.try_acquire():
+        # In TensorFlow 2, a full trace adds only GPU kernels.
+        gains = not is_tensorflow_2() or (
+            not session.sess_str and any(one.device_type == "GPU" for one in session.list_devices())
+        )
+        if gains and not may_block and shared.try_acquire():
             self._profiler = shared
         # Remote workers record nothing at a lower level, and carry on if their profiler is taken.
         is_full = self._profiler is not None or bool(session.sess_str)
@@ -44,7 +50,7 @@ class Trace:
             kept = (wire.blob(field, contents) for field, contents in wire.split(data) if field not in self._hidden)
             self._programs_metadata.ParseFromString(b"".join(kept) if self._hidden else data)
 
-    def finish(self) -> None:
+    def finish(self, failed: bool) -> None:
         shared, self._profiler = self._profiler, None
         if shared is not None:
             shared.release()

@@ -25,9 +25,61 @@ static const char *describe_line(const ss_inquiry *state, const ss_python_line *
                             ss_text_at(state->profile, state->profile->frames.items[line->frame].function));
 }
 
+/* Whether a line of the user's is, at this frame, in one of TensorFlow's ops or in the Python that leads to one. */
+static bool is_in_op(const ss_profile *profile, uint32_t frame, uint32_t user_frame) {
+    for (; frame != SS_NONE && frame != user_frame; frame = profile->frames.items[frame].caller) {
+        if (ss_contains_any(ss_bytes_at(profile, profile->frames.items[frame].file),
+                            SS_NAMES("tensorflow/python/ops/", "/layers/", "/optimizers/", "/losses/", "/metrics/")))
+            return true;
+    }
+    return false;
+}
+
+/* Only TensorFlow 2 runs ops between calls, and its calls have no graph to count the nodes of. */
+static double eager_share(const ss_inquiry *state) {
+    const ss_profile *profile = state->profile;
+    for (uint32_t i = 0; i < profile->calls.count; i++) {
+        if (profile->calls.items[i].kind == state->usage->kind && profile->calls.items[i].graph_nodes != SS_UNKNOWN)
+            return 0;
+    }
+    double eager_ns = 0;
+    double all_ns = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const ss_sample *sample = &profile->samples.items[i];
+        if (sample->activity != SS_PYTHON_BETWEEN_CALLS ||
+            !ss_periods_hold(&state->usage->periods, sample->process, sample->time_ns))
+            continue;
+        all_ns += (double)sample->weight_ns;
+        if (is_in_op(profile, sample->frame, sample->user_frame)) eager_ns += (double)sample->weight_ns;
+    }
+    return all_ns > 0 ? eager_ns / all_ns : 0;
+}
+
+/* The ops themselves remain, and were not traced, so the gain is unknown. */
+static bool advise_on_eager_ops(ss_inquiry *state, double share) {
+    const ss_usage *usage = state->usage;
+    return ss_report(
+        state,
+        (ss_finding){
+            SS_FINDING("eager-ops"),
+            .evidence = ss_result_format(
+                state->result,
+                "%s passes between recorded calls, %s of an iteration, and samples put %s of that in ops that run "
+                "eagerly, one by one.%s",
+                ss_time_phrase(usage->breakdown.ns[SS_PART_PYTHON]).text,
+                ss_share_phrase(ss_part_share(&usage->breakdown, SS_PART_PYTHON)).text, ss_share_phrase(share).text,
+                describe_line(state, ss_slowest_python(&usage->python, SS_PYTHON_BETWEEN_CALLS))),
+            .fix = "Put the whole step in one function with @tf.function, or drop run_eagerly=True. That saves the "
+                   "Python around each op, lets ops run side by side, and lets stepscope trace them all.",
+            .caution = "Python code in the function, such as a print or a NumPy call, then runs only once.",
+            .frame = usage->frames[SS_PART_PYTHON], .speedup = NAN, .least = SS_MEDIUM});
+}
+
 bool ss_rule_python_gap(ss_inquiry *state) {
     const ss_usage *usage = state->usage;
     if (!stands_out(state, SS_PART_PYTHON)) return true;
+    const double eager = eager_share(state);
+    if (eager > 0.5) return advise_on_eager_ops(state, eager);
     return ss_report(
         state,
         (ss_finding){

@@ -5,7 +5,7 @@
 /* One or two more graphs are usual, as for a last batch that is smaller. */
 enum { FEWEST_RETRACES = 3 };
 
-/* From the end of the run's first call of this kind to the end of its last call, summed over the processes. */
+/* From the end of the kind's first call to the end of the last call of any kind, summed over the processes. */
 static bool time_since_first_call(const ss_profile *profile, uint32_t kind, double *total_ns) {
     int64_t *latest_end_ns = SS_NEW_ARRAY(int64_t, profile->processes.count);
     *total_ns = 0;
@@ -56,7 +56,8 @@ static bool advise_on_kind(ss_inquiry *state, uint32_t id) {
                    "tf.constant(rate). For shapes that change, pad to a few sizes, or give tf.function "
                    "reduce_retracing=True or an input_signature with None in them.",
             .caution = "Python code in the function, such as a print or a NumPy random number, then runs only once.",
-            .frame = kind->frame, .speedup = total_ns / (total_ns - lost_ns)});
+            .least = lost_ns >= total_ns / 10 ? SS_MEDIUM : SS_LOW, .frame = kind->frame,
+            .speedup = total_ns / (total_ns - lost_ns)});
 }
 
 bool ss_rule_retracing(ss_inquiry *state) {

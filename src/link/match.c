@@ -37,10 +37,13 @@ static ss_string first_input(const ss_profile *profile, ss_range inputs) {
 
 bool ss_runs_in_function(const ss_profile *profile, uint32_t graph, const ss_op *op) {
     const ss_bytes type = ss_bytes_at(profile, op->type);
-    if (ss_is(type, "_Arg") || ss_is(type, "_Retval")) return !ss_starts_with(ss_bytes_at(profile, op->name), "_");
-    if (!ss_graph_has_function_node(profile, graph, op->name, op->type)) return false;
     const uint32_t id = ss_graph_find(profile, graph, op->name);
-    if (id == SS_NONE || profile->nodes.items[id].type != op->type) return true;
+    const bool is_outside = id != SS_NONE && profile->nodes.items[id].type == op->type;
+    /* The recorded graph of a tf.function has its own arguments as nodes. */
+    if (ss_is(type, "_Arg") || ss_is(type, "_Retval"))
+        return !is_outside && !ss_starts_with(ss_bytes_at(profile, op->name), "_");
+    if (!ss_graph_has_function_node(profile, graph, op->name, op->type)) return false;
+    if (!is_outside) return true;
     const ss_string input = first_input(profile, op->inputs);
     return input != first_input(profile, profile->nodes.items[id].inputs) &&
            ss_match_node(profile, graph, input) == SS_NONE;

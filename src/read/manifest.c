@@ -20,9 +20,9 @@ bool ss_recording_check_version(ss_reading *reading, ss_bytes data, size_t heade
 
 static const char *why_nothing_was_recorded(const char *manifest) {
     if (manifest[SS_MANIFEST_SAW_TENSORFLOW]) {
-        return "the program imported TensorFlow but never ran a Session. It may have stopped early, or it uses eager "
-               "execution or tf.function, which are not recorded. Check that it reaches its training or inference loop "
-               "in graph mode";
+        return "the program imported TensorFlow but never ran a Session or, from TensorFlow 2.2, a tf.function. It may "
+               "have stopped early, or it runs ops eagerly, one by one, and so has no steps to record. Check that it "
+               "reaches its training or inference loop, and put @tf.function on the function that makes one step";
     }
     if (manifest[SS_MANIFEST_SAW_OLD_PYTHON])
         return "the program ran on a Python older than 3.6. Run it with a newer one";

@@ -5,11 +5,15 @@
  * hold back the program's own output, and lose it in a crash; doing this in Python would need the interpreter's lock
  * on TensorFlow's threads. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void ss_log_filter_begin(void);
 void ss_log_filter_end(void);
+void ss_log_hold(void);
+void ss_log_release(void);
 
 static FILE *original;
 static FILE *filter;
@@ -36,3 +40,51 @@ void ss_log_filter_begin(void) {
     original = stderr;
     stderr = filter;
 }
+
+/* TensorFlow 2 keeps its own pointer to the stream, and prints five lines for each trace. So while its profiler starts
+ * or stops, the stream itself writes to a file in memory. Descriptor 2, which Python and child processes use, stays. */
+#ifdef __GLIBC__
+static int held_from = -1;
+
+void ss_log_hold(void) {
+    const int memory = held_from < 0 && fileno(stderr) >= 0 ? memfd_create("stepscope-log", MFD_CLOEXEC) : -1;
+    if (memory < 0) return;
+    flockfile(stderr);
+    fflush(stderr);
+    held_from = stderr->_fileno;
+    stderr->_fileno = memory;
+    funlockfile(stderr);
+}
+
+static int is_profilers(const char *line) {
+    const char *level = strstr(line, ": I ");
+    const char *folder = level ? strstr(level, "/profiler/") : NULL;
+    return folder && folder < strchrnul(level, ']');
+}
+
+/* Passes on, in order, all that was held but the profiler's lines. */
+void ss_log_release(void) {
+    if (held_from < 0) return;
+    flockfile(stderr);
+    fflush(stderr);
+    const int memory = stderr->_fileno;
+    stderr->_fileno = held_from;
+    held_from = -1;
+    FILE *held = lseek(memory, 0, SEEK_SET) == 0 ? fdopen(memory, "r") : NULL;
+    char *line = NULL;
+    size_t room = 0;
+    for (ssize_t size; held && (size = getline(&line, &room, held)) > 0;) {
+        if (!is_profilers(line)) fwrite(line, 1, (size_t)size, stderr);
+    }
+    free(line);
+    if (held) {
+        fclose(held);
+    } else {
+        close(memory);
+    }
+    funlockfile(stderr);
+}
+#else
+void ss_log_hold(void) {}
+void ss_log_release(void) {}
+#endif
