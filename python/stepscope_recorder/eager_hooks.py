@@ -8,7 +8,7 @@ import weakref
 from types import FrameType
 from typing import Any, Callable, Dict, MutableMapping, Optional, Set, Tuple
 
-from . import datasets, function_tracing, functions, graphs, guard, profiler, recorder, stacks
+from . import catalog, datasets, function_tracing, functions, graphs, guard, profiler, recorder, stacks
 from .guard import patch
 
 _clock, _getframe = time.perf_counter, sys._getframe
@@ -170,13 +170,24 @@ def _hide_from_messages() -> None:
 
 def _patch_tape(module: Any, watch: guard.Guard) -> None:
     """It marks the steps of a loop that has no tf.function."""
-    original, target = module.GradientTape.gradient, functions.Target(functions.GRADIENT)
+    original = module.GradientTape.gradient
+    targets: Dict[Tuple[Any, int], functions.Target] = {}  # Each line may train other variables.
 
     @patch(module.GradientTape, "gradient")
     def gradient(self: Any, *args: Any, **kwargs: Any) -> Any:
         if _thread.is_in_call or not _is_eager():
             return original(self, *args, **kwargs)
-        return _call(watch, target, original, (self, *args), kwargs, tuple)
+        site = catalog.site_of(_getframe(1))
+        key = (site.f_code, site.f_lasti)
+        target = targets.get(key) or targets.setdefault(key, functions.Target(functions.GRADIENT))
+        return _call(
+            watch,
+            target,
+            original,
+            (self, *args),
+            kwargs,
+            lambda: [] if self._tape is None else self._tape.watched_variables(),
+        )
 
 
 def _patch_iterator(module: Any, watch: guard.Guard) -> None:

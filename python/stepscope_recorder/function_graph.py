@@ -37,7 +37,8 @@ class FunctionGraph:
         self.partitions: List[Any] = []  # The optimised graphs, if they were caught as TensorFlow made them.
         self.is_estimated = False  # Some inputs come from the graph before it was optimised.
         self.call_stack: Sequence[stacks.Place] = ()
-        self.datasets: List[datasets.Stage] = []
+        self._datasets: List[datasets.Stage] = []
+        self._trainable: List[Tuple[str, Any, Any]] = []
         self._root: Optional[origins.Scope] = None
         self._exact: Set[str] = set()
         self._ran: Dict[origins.Node, str] = {}
@@ -60,6 +61,15 @@ class FunctionGraph:
         functions = list(self.source._functions) if self.source is not None else []
         return any("while_body" in str(name) or "reduce_body" in str(name) for name in functions)
 
+    def note_inputs(self, inputs: Sequence[Any]) -> None:
+        self._datasets = datasets.read_through(inputs)
+        variables = (
+            trainable_variables(self.source)
+            if self.source is not None
+            else [one for one in inputs if getattr(one, "trainable", False)]
+        )
+        self._trainable = [(one.name.partition(":")[0], one.shape, one.dtype) for one in variables]
+
     def exact_inputs(self, name: str) -> List[str]:
         return [one for one in self.nodes[name].input if not one.startswith("^")] if name in self._exact else []
 
@@ -70,7 +80,7 @@ class FunctionGraph:
         return self.nodes[name]
 
     def _add_datasets(self) -> None:
-        for number, last in enumerate(self.datasets):
+        for number, last in enumerate(self._datasets):
             inputs: List[str] = []
             for depth, stage in enumerate(datasets.from_source(last)):
                 name = "datasets/{}/{}_{}".format(number, stage.type, depth)
@@ -79,13 +89,13 @@ class FunctionGraph:
 
     def _add_variables(self) -> None:
         """A function only gets their handles, so its graph does not say what they are."""
-        for number, variable in enumerate(trainable_variables(self.source)):
-            name = "variables/{}_{}".format(variable.name.partition(":")[0], number)
+        for number, (label, shape, dtype) in enumerate(self._trainable):
+            name = "variables/{}_{}".format(label, number)
             node = self._add_node(name, "VarHandleOp")
-            node.attr["shape"].shape.CopyFrom(variable.shape.as_proto())
-            node.attr["dtype"].type = variable.dtype.as_datatype_enum
+            node.attr["shape"].shape.CopyFrom(shape.as_proto())
+            node.attr["dtype"].type = dtype.as_datatype_enum
             self._operations[name] = _Operation(name, ())
-            self._variables.append(_Variable(name, variable.shape))
+            self._variables.append(_Variable(name, shape))
 
     def _begin(self) -> None:
         self._root = origins.Scope(self.source) if self.source is not None else None

@@ -9,7 +9,6 @@ from typing import Any, Callable, Deque, List, NamedTuple, Optional, Tuple
 
 from . import (
     catalog,
-    datasets,
     function_tracing,
     functions,
     graphs,
@@ -50,7 +49,7 @@ class Entry(NamedTuple):
     began: float
     callee: Any
     function: Any  # The tf.function that it came through, or None.
-    inputs: Callable[[], Any]  # Gives its tensors.
+    inputs: Callable[[], Any]  # Gives its tensors, or a tape's variables.
 
 
 class Call:
@@ -156,7 +155,7 @@ class Recorder:
         progress = kind.progress
         progress.is_outgrown = (kind.untraced_seconds or 0) > 2 * (progress.slowest_seconds or float("inf"))
         if call.index >= progress.usual_next_index and self._wants_trace(plan, kind, call.index):
-            graph.datasets = datasets.read_through(entry.inputs())
+            graph.note_inputs(entry.inputs())
             trace = function_tracing.FunctionTrace(graph, self.store.add_note)
             if (kind.untraced_seconds or 0) > _LONGEST_LOOP_SECONDS and graph.has_loop():
                 self.store.add_note(function_tracing.TOO_LONG_NOTE)

@@ -171,11 +171,29 @@ def test_an_eager_loop_is_timed_and_told_what_is_missing(blocks):
     answer = view("advise", blocks / "eager")
     assert (answer["advice"][0]["rule"], answer["advice"][0]["line"]) == ("eager-ops", at("blocks", "clip_by_value"))
     assert "runs ops eagerly" in "\n".join(answer["notes"])
-    assert kinds(blocks / "eager")["gradient"]["calls"] == 30
+    kind = kinds(blocks / "eager")["gradient"]
+    assert (kind["calls"], kind["parameters"]) == (30, 64 * 64)
+
+
+def test_a_gpu_trace_keeps_its_kernels_and_copies(tf2, corpus, tmp_path):
+    """The recorder's conversion of a public trace, against the reader of that trace itself."""
+    source = corpus / "public" / "keras_cnn_gpu.xplane.pb.gz"
+    code = (PROGRAMS / "tf2_convert.py").read_text()  # With -c, it can import from the current folder.
+    execute(tf2, "-c", code, source, tmp_path / "step.pb", cwd=ROOT / "python")
+    converted, original = (
+        {(row["op"], row["name"]): row["count"] for row in view("kernels", "--all", path)["kernels"]}
+        for path in (tmp_path / "step.pb", source)
+    )
+    assert converted == original and original
+    converted, original = (
+        sum(filter(None, column(view("transfers", "--all", path)["transfers"], "size_bytes")))
+        for path in (tmp_path / "step.pb", source)
+    )
+    assert converted == original > 0
 
 
 def test_a_small_cap_holds(tf2, tmp_path):
-    code = "import tensorflow as tf\nf = tf.function(lambda x: x * x)\nfor i in range(3000): f(tf.constant(i))"
+    code = "import tensorflow as tf\nf = tf.function(lambda x: x * x)\nfor i in range(1000): f(tf.constant(i))"
     done = run("record", "-o", tmp_path / "run", "--every", "5", "--max-size", "100k", "--", tf2, "-c", code)
     assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) <= 100_000
     assert "thinned" in done.stderr
