@@ -186,11 +186,18 @@ def _patch_fixed_callable(callable_class: Any, watch: guard.Guard) -> None:
         return watch.time_quietly(kind, self._session._graph, original_call, (self, *args), kwargs)
 
 
+class _PublicVersion:
+    """Every call reads a graph's `_version`, which takes no lock. This stands in for it where a graph has none."""
+
+    def __get__(self, graph: Any, _: Any = None) -> Any:
+        return self if graph is None else graph.version
+
+
 def _patch_places(session_class: Any) -> None:
     """Notes two lines that no op's stack has: where a session is made, and each `with tf.control_dependencies`."""
     graph_class = sys.modules["tensorflow.python.framework.ops"].Graph
-    if "_version" not in graph_class.__init__.__code__.co_names and not hasattr(graph_class, "_version"):
-        graph_class._version = property(lambda self: self.version)  # Every call reads it, and in 1.x it takes no lock.
+    if is_tensorflow_2() and not hasattr(graph_class, "_version"):
+        graph_class._version = _PublicVersion()
     original_init, original_block = session_class.__init__, graph_class.control_dependencies
 
     @patch(session_class, "__init__")
