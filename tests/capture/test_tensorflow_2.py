@@ -1,6 +1,7 @@
 """`record` on real TensorFlow 2. Stalls are long sleeps, so that they stand out on a loaded machine too."""
 
 import re
+from pathlib import Path
 
 import pytest
 from stepscope_recorder import stacks
@@ -32,7 +33,12 @@ def habits(tf2, tmp_path_factory):
 @pytest.fixture(scope="module")
 def blocks(tf2, package_env, tmp_path_factory):
     folder = tmp_path_factory.mktemp("blocks")
-    execute(tf2, "tf2_blocks.py", folder, cwd=PROGRAMS, env=package_env)
+    env = dict(package_env)
+    if "LD_PRELOAD" in env:
+        # TensorFlow throws C++ exceptions, which ASan can pass on only if their runtime is there from the start.
+        own = Path(tf2).parents[1] / "lib" / "libstdc++.so.6"
+        env["LD_PRELOAD"] += f" {own if own.exists() else own.name}"
+    execute(tf2, "tf2_blocks.py", folder, cwd=PROGRAMS, env=env)
     return folder
 
 
