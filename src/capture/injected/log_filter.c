@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void ss_log_filter_begin(void);
@@ -43,11 +43,17 @@ void ss_log_filter_begin(void) {
 
 /* TensorFlow 2 keeps its own pointer to the stream, and prints five lines for each trace. So while its profiler starts
  * or stops, the stream itself writes to a file in memory. Descriptor 2, which Python and child processes use, stays. */
-#ifdef __GLIBC__
+#if defined(__x86_64__) && !defined(SYS_memfd_create)
+#define SYS_memfd_create 319
+#endif
+#if defined(__GLIBC__) && defined(SYS_memfd_create)
+enum { CLOSE_ON_EXEC = 1 };
+
 static int held_from = -1;
 
 void ss_log_hold(void) {
-    const int memory = held_from < 0 && fileno(stderr) >= 0 ? memfd_create("stepscope-log", MFD_CLOEXEC) : -1;
+    if (held_from >= 0 || fileno(stderr) < 0) return;
+    const int memory = (int)syscall(SYS_memfd_create, "stepscope-log", CLOSE_ON_EXEC); /* glibc wraps it from 2.27. */
     if (memory < 0) return;
     flockfile(stderr);
     fflush(stderr);
