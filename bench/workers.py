@@ -66,7 +66,7 @@ def run_once(command: List[str]) -> Cost:
 
 
 def measure(command: List[str]) -> Cost:
-    return min(run_once(command) for _ in range(3))
+    return min(run_once(command) for _ in range(2))
 
 
 def compare_parallel(program: Path, job: Path, alone: Dict[str, Cost]) -> List[str]:
@@ -95,7 +95,7 @@ def main() -> None:
     options = parser.parse_args()
     sizes = [options.workers // 4, options.workers // 2, options.workers]
     costs: Dict[int, Dict[str, Cost]] = {}
-    print("Synthetic copies of examples/recording, on one thread; the best of three runs.\n")
+    print("Synthetic copies of examples/recording, on one thread; the best of two runs.\n")
     print("| Workers | Size | " + " | ".join(f"`{view}`" for view in VIEWS) + " |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         job = Path(scratch)
@@ -113,9 +113,7 @@ def main() -> None:
         small, large = costs[sizes[0]][view], costs[sizes[-1]][view]
         slowdown = (large.cpu_seconds / sizes[-1]) / (max(small.cpu_seconds, 0.01) / sizes[0])
         growth = (large.peak_bytes - small.peak_bytes) / (sizes[-1] - sizes[0])
-        print(
-            f"{view}: CPU time per worker changes {slowdown:.2f} times, and memory grows by {growth / 1e3:.1f} kB a worker"
-        )
+        print(f"{view}: CPU time per worker changes {slowdown:.2f} times; memory grows {growth / 1e3:.1f} kB a worker")
         if slowdown > MOST_SLOWDOWN or growth > MOST_BYTES_PER_WORKER:
             faults.append(f"{view} does not scale")
     sys.exit("\n".join(faults) or None)

@@ -198,7 +198,8 @@ static double predict(const ss_verdict *verdict, const ss_keyed_vector *peers) {
 
 static bool compare(ss_verdict *verdict, ss_keyed_vector *peers) {
     verdict->in_lockstep = are_in_lockstep(verdict, peers);
-    if (verdict->in_lockstep && !find_barrier(verdict, peers)) return false;
+    if (verdict->in_lockstep && peer_at(verdict, peers, 0)->member->steps && !find_barrier(verdict, peers))
+        return false;
     for (uint32_t i = 0; i < peers->count; i++) peers->items[i].key = ss_step_time(peer_at(verdict, peers, i)->member);
     bool ok = ss_sort_keyed(peers->items, peers->count);
     const int64_t usual_ns = peers->items[(peers->count - 1) / 2].key;

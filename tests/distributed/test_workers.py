@@ -175,6 +175,24 @@ def test_workers_that_were_only_timed(tmp_path):
     assert (column(result["workers"], "wait_ns"), stragglers(result)) == ([None, None], [task(1)])
 
 
+def test_with_no_traces_ranks_in_lockstep_get_no_verdict(tmp_path):
+    for rank, wall in enumerate([10 * MS, 45 * MS]):
+        write(tmp_path, process(f"rank-{rank}", [(i * 50 * MS, wall, None) for i in range(5)]))
+    result = view("workers", tmp_path)
+    assert (column(result["workers"], "own_ns"), stragglers(result)) == ([None, None], [])
+    assert "unknown" in result["summary"]["headline"]
+
+
+def test_a_worker_behind_a_slow_link(tmp_path):
+    for rank, wait in enumerate([MS, MS, 60 * MS]):
+        starts = [i * (12 * MS + wait) for i in range(5)]
+        steps = [rank_step(start, 10 * MS, 10 * MS + wait, ("get", "_Recv")) for start in starts]
+        write(tmp_path, process(f"rank-{rank}", [(start, 11 * MS + wait, step) for start, step in zip(starts, steps)]))
+    result = view("workers", tmp_path)
+    assert (stragglers(result), result["slow_ops"]) == (["rank-2"], [])
+    assert "waiting for other tasks" in result["summary"]["headline"]
+
+
 def test_a_lone_program_is_one_worker():
     result = view("workers", FIXTURES / "loop")
     assert (column(result["workers"], "worker"), result["clocks"]) == (["localhost"], [])
