@@ -129,7 +129,8 @@ static int64_t share_out(ss_table *table) {
 static bool is_explained(const ss_verdict *verdict, const ss_table *advice, uint32_t row) {
     const ss_culprit *culprit = ss_main_culprit(verdict);
     const ss_cost *const costs[] = {culprit ? culprit->cost : NULL, verdict->barrier};
-    const ss_bytes rule = ss_bytes_of(cell_of(advice, row, "rule").text);
+    const char *name = cell_of(advice, row, "rule").text;
+    const ss_bytes rule = name ? ss_bytes_of(name) : SS_NO_BYTES;
     const char *line = cell_of(advice, row, "line").text;
     const char *ops = cell_of(advice, row, "ops").text;
     const ss_bytes first_op = ops ? (ss_bytes){ops, strcspn(ops, SS_NAME_SEPARATOR)} : SS_NO_BYTES;
