@@ -70,9 +70,11 @@ static bool check_new_names(loader *state) {
     const int64_t factor = state->options->limit_factor;
     bool ok = true;
     while (ok && state->checked_ops < profile->ops.count)
-        ok = ss_check_name(path, ss_bytes_at(profile, profile->ops.items[state->checked_ops++].name), factor, state->err);
+        ok = ss_check_name(path, ss_bytes_at(profile, profile->ops.items[state->checked_ops++].name), factor,
+                           state->err);
     while (ok && state->checked_nodes < profile->nodes.count)
-        ok = ss_check_name(path, ss_bytes_at(profile, profile->nodes.items[state->checked_nodes++].name), factor, state->err);
+        ok = ss_check_name(path, ss_bytes_at(profile, profile->nodes.items[state->checked_nodes++].name), factor,
+                           state->err);
     return ok;
 }
 
