@@ -29,4 +29,4 @@ if(STEPSCOPE_PROGRAM)
 endif()
 
 find_package(Threads REQUIRED)
-target_link_libraries(stepscope_dependencies INTERFACE Threads::Threads m)
+target_link_libraries(stepscope_dependencies INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})

@@ -93,7 +93,8 @@ bool ss_trial_run(ss_subject *subject, const ss_trial *trial, ss_findings *findi
     sigset_t original;
     choose_signals(&watched);
     sigprocmask(SIG_BLOCK, &watched, &original);
-    const int log = memfd_create("tensorflow-log", MFD_CLOEXEC);
+    FILE *log_file = tmpfile(); /* Old kernels have no memfd. */
+    const int log = log_file ? fileno(log_file) : -1;
     const pid_t parent = getpid();
     const pid_t child = log < 0 ? -1 : fork();
     const int cause = errno;
@@ -104,7 +105,7 @@ bool ss_trial_run(ss_subject *subject, const ss_trial *trial, ss_findings *findi
     sigprocmask(SIG_SETMASK, &original, NULL);
     if (log >= 0) {
         read_end_of_log(log, &subject->log);
-        close(log);
+        fclose(log_file);
     }
     if (child < 0) return ss_fail(err, SS_BAD_OUTPUT, "cannot start a process for TensorFlow: %s", strerror(cause));
     if (subject->interrupted) return ss_fail(err, SS_BAD_INPUT, "interrupted while %s", findings->stage);
