@@ -30,6 +30,13 @@ def private_name(library: str) -> str:
     return library.replace(".so", "-stepscope.so", 1)
 
 
+def use_system_terminfo(library: Path, tools: Path) -> None:
+    """Conda writes its own folder into ncurses, and pads it with NULs."""
+    own = re.escape(bytes(tools / "share/terminfo")) + b"\0+"
+    usual = b"/etc/terminfo:/lib/terminfo:/usr/share/terminfo"
+    library.write_bytes(re.sub(own, lambda found: usual.ljust(len(found[0]), b"\0"), library.read_bytes()))
+
+
 def bundle(root: Path, tools: Path) -> List[Path]:
     """Copies in what the binaries need, and points them there. Returns the originals."""
     private = root / "lib/stepscope"
@@ -44,6 +51,7 @@ def bundle(root: Path, tools: Path) -> List[Path]:
             if name not in originals:
                 originals[name] = (tools / "lib" / name).resolve()
                 shutil.copyfile(originals[name], copy)
+                use_system_terminfo(copy, tools)
                 output("strip", "--strip-unneeded", copy)
                 output(patchelf, "--set-soname", copy.name, copy)
                 pending[copy] = ""

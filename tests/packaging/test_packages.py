@@ -80,6 +80,7 @@ def test_the_tarball_needs_only_an_old_glibc(packages, tmp_path):
         outside = {name.split(".")[0] for name, path in loaded if not path.startswith(str(root))}
         assert outside <= {"libc", "libm", "libdl", "libpthread", "librt", "libutil"}, binary
         versions = re.findall(r"GLIBC_2\.(\d+)", execute("objdump", "-T", binary).stdout)
+        assert b"stepscope/portable/share/terminfo" not in binary.read_bytes()
         assert max(map(int, versions), default=0) <= 17, binary
 
 
