@@ -41,6 +41,8 @@ target_link_libraries(stepscope_core PUBLIC stepscope_dependencies)
 if(STEPSCOPE_SANITIZE)
   target_compile_options(stepscope_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(stepscope_core PUBLIC -fsanitize=address,undefined)
+  # Clang counts the end of an empty vector, NULL + 0, as an overflow. GCC keeps the check, and allows that.
+  target_compile_options(stepscope_core PUBLIC $<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
 endif()
 
 include(cmake/library.cmake)
