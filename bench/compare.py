@@ -211,7 +211,9 @@ def run_script(name: str, *words: Union[str, Path]) -> None:
 
 
 def on_large_traces(name: str) -> Callable[[argparse.Namespace], None]:
-    return lambda options: run_script(name, "--python", options.python, "--data", options.data, f"--scale={options.scale}")
+    return lambda options: run_script(
+        name, "--python", options.python, "--data", options.data, f"--scale={options.scale}"
+    )
 
 
 PARTS: Dict[str, Callable[[argparse.Namespace], None]] = {

@@ -21,7 +21,10 @@ COMMANDS = [
     *"report,info,steps,calls,ops,ops --by name,ops --by scope --depth 1000000,usage,memory,leaks,path".split(","),
     *"whatif --threads 1,advise,kernels,transfers,diff IN,sql select*from(executions)join(nodes)using(name)".split(","),
     *(f"export -o OUT --to {form}" for form in ("chrome", "pprof", "sqlite", "tensorboard", "html")),
-    *(f"tfprof {view} --graph_path=IN/graph.pb --run_meta_path=IN/step_0" for view in ("op", "scope", "graph", "advise")),
+    *(
+        f"tfprof {view} --graph_path=IN/graph.pb --run_meta_path=IN/step_0"
+        for view in ("op", "scope", "graph", "advise")
+    ),
 ]
 
 Ops = List[Tuple[str, List[str]]]
@@ -76,8 +79,12 @@ def check(program: Path, shapes: List[str], runs: int) -> None:
             rows = []
             for command in COMMANDS:
                 small, large = (min(cost(program, command, folder) for _ in range(runs)) for folder in folders)
-                growth = [min(after / before, 999) if after < float("inf") else 999 for before, after in zip(small, large)]
-                rows.append((max(growth), command.split(" --graph")[0].replace(" -o OUT", ""), small[0], large[0], growth))
+                growth = [
+                    min(after / before, 999) if after < float("inf") else 999 for before, after in zip(small, large)
+                ]
+                rows.append(
+                    (max(growth), command.split(" --graph")[0].replace(" -o OUT", ""), small[0], large[0], growth)
+                )
         for rank, (worst, name, before, after, growth) in enumerate(sorted(rows, reverse=True)):
             if rank == 0 or worst > MOST_GROWTH:
                 figures = f"{before:7.3f}  {after:7.3f}  {growth[0]:6.1f}  {growth[1]:8.1f}"

@@ -128,7 +128,7 @@ static bool load(ss_profiler *profiler, ss_error *err) {
     if (!SS_RESERVE(profiler->buffers, profiler->buffers.count + 1)) return false;
     profiler->buffers.items[profiler->buffers.count] = (ss_embedded_file){0};
     const ss_load_options options = {.paths = profiler->paths.items,
-.limit_factor = profiler->limit_factor,
+                                     .limit_factor = profiler->limit_factor,
                                      .path_count = profiler->paths.count,
                                      .format = profiler->format,
                                      .embedded = profiler->buffers.items};
@@ -154,7 +154,8 @@ static bool set_load_options(ss_profiler *profiler, const char *const *options, 
         } else if (!value && strcmp(name, "strict") == 0) {
             profiler->strict = true;
         } else {
-            return ss_fail(err, SS_BAD_USAGE, "no option '%s'. Choose from: format=NAME, limit-factor=N, strict", *options);
+            return ss_fail(err, SS_BAD_USAGE, "no option '%s'. Choose from: format=NAME, limit-factor=N, strict",
+                           *options);
         }
     }
     return true;

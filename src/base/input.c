@@ -97,7 +97,8 @@ static bool load(ss_input *input, int file, bool may_map) {
     struct stat status;
     if (fstat(file, &status) != 0) return false;
     const size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    const char *memory = may_map && size >= MAP_FROM_BYTES ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    const char *memory =
+        may_map && size >= MAP_FROM_BYTES ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
     if (memory != MAP_FAILED) {
         input->mapped = true;
         input->stored = (ss_bytes){memory, size};

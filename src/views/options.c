@@ -1,7 +1,7 @@
 #include "views/options.h"
 
-#include "base/pattern.h"
 #include "base/limits.h"
+#include "base/pattern.h"
 #include "base/suggest.h"
 #include "base/units.h"
 

@@ -48,7 +48,12 @@ def test_zsh_completes_at_a_real_prompt(tmp_path):
     ours, theirs = pty.openpty()
     changes = {"ZDOTDIR": str(tmp_path), "TERM": "xterm", "skip_global_compinit": "1"}
     shell = subprocess.Popen(
-        ["setsid", "-c", "zsh", "-i"], stdin=theirs, stdout=theirs, stderr=theirs, cwd=tmp_path, env={**os.environ, **changes}
+        ["setsid", "-c", "zsh", "-i"],
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        cwd=tmp_path,
+        env={**os.environ, **changes},
     )
 
     def read_until(pattern):
@@ -60,7 +65,10 @@ def test_zsh_completes_at_a_real_prompt(tmp_path):
 
     try:
         read_until("ready> ")
-        for typed, expected in [("wha\t--prefe\tmy-r\t", "whatif --prefetch my-recording"), ("tfp\t--max_d\t3", "tfprof --max_depth=3")]:
+        for typed, expected in [
+            ("wha\t--prefe\tmy-r\t", "whatif --prefetch my-recording"),
+            ("tfp\t--max_d\t3", "tfprof --max_depth=3"),
+        ]:
             os.write(ours, f"stepscope {typed}\n".encode())
             assert f"got {expected}" in read_until(r"got .* \..*ready> ")
     finally:

@@ -29,7 +29,12 @@ def targets():
     for name, part in (("recording", "recording"), ("recorded-calls", "calls"), ("events", "tfevents")):
         found[name] = (name, recorded(part), seeds[name], RECORDING)
     text = seeds["proto-text"][0][:3000]
-    found["detection"] = ("", "input", [gzip.compress(text), text.decode().encode("utf-16"), *sum(seeds.values(), [])], {})
+    found["detection"] = (
+        "",
+        "input",
+        [gzip.compress(text), text.decode().encode("utf-16"), *sum(seeds.values(), [])],
+        {},
+    )
     found["tfprof-mode-profile"] = ("tfprof", "profile", seeds["tfprof-profile"], {})
     for name, own in (("graph", seeds["graph"]), ("step", seeds["run-metadata"]), ("op_log", [log])):
         found[f"tfprof-mode-{name}"] = ("tfprof", name, own, {"graph": graph, "step": step})

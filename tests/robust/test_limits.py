@@ -55,7 +55,10 @@ def test_a_timeline_that_unpacks_too_far_until_the_limit_is_raised(tmp_path):
 
 @pytest.mark.parametrize(
     ("head", "down", "up", "tail"),
-    [('node { name: "a" op: "Const"\n', "x {", "}", "}"), ('{"node": [{"op": "Const", "name": "a", "x": ', '{"x": ', "}", "}]}")],
+    [
+        ('node { name: "a" op: "Const"\n', "x {", "}", "}"),
+        ('{"node": [{"op": "Const", "name": "a", "x": ', '{"x": ', "}", "}]}"),
+    ],
     ids=["text", "json"],
 )
 def test_nesting(tmp_path, head, down, up, tail):
@@ -130,7 +133,9 @@ def test_a_file_that_grows_is_read_as_it_was(tmp_path):
     assert (status, message) == (0, "") and printed.count("1.00 µs") == 1
 
 
-@pytest.mark.parametrize("words", ["ops --by name", "calls --json", "export --to chrome -o -", "sql select*from(calls)"])
+@pytest.mark.parametrize(
+    "words", ["ops --by name", "calls --json", "export --to chrome -o -", "sql select*from(calls)"]
+)
 def test_a_closed_pipe_ends_it_quietly_and_a_full_disk_loudly(words):
     command = [STEPSCOPE, *words.split(), "--example"]
     reader, writer = os.pipe()
