@@ -106,20 +106,31 @@ static bool fail_to_write(ss_error *err) {
                    "can change");
 }
 
+/* As in the shells of SQLite, PostgreSQL and MySQL. */
+static bool asks_for_schema(const char *text) {
+    static const char *const openings[] = {".tab", ".schema", "\\d", "show ", "desc ", "describe "};
+    for (size_t i = 0; i < SS_COUNT(openings); i++) {
+        if (sqlite3_strnicmp(text, openings[i], (int)strlen(openings[i])) == 0) return true;
+    }
+    return false;
+}
+
+static const char *hint_for(const char *text, ss_bytes message) {
+    if (ss_starts_with(message, "no such column")) return ". `SELECT * FROM columns` lists them";
+    if (asks_for_schema(text)) return ". `SELECT * FROM tables` and `SELECT * FROM columns` describe what there is";
+    return strchr(text, ' ') ? "" : ". The query comes first, in quotes";
+}
+
 static bool fail_to_prepare(const ss_database *database, const char *text, ss_error *err) {
     const ss_bytes message = ss_bytes_of(sqlite3_errmsg(database->connection));
     if (database->is_out_of_memory || sqlite3_errcode(database->connection) == SQLITE_NOMEM) return false;
-    if (database->is_out_of_memory) return false;
     if (database->is_refused || ss_contains(message, "may not be")) return fail_to_write(err);
     ss_text place = {0};
 #if SQLITE_VERSION_NUMBER >= 3038000
     const int offset = sqlite3_error_offset(database->connection);
     if (offset >= 0) ss_text_format(&place, ", byte %d", offset + 1);
 #endif
-    const char *hint = ss_starts_with(message, "no such column")         ? ". `SELECT * FROM columns` lists them"
-                       : ss_find(ss_bytes_of(text), " ") == strlen(text) ? ". The query comes first, in quotes"
-                                                                         : "";
-    ss_fail(err, SS_BAD_USAGE, "SQL%s: %s%s", ss_text_string(&place), message.data, hint);
+    ss_fail(err, SS_BAD_USAGE, "SQL%s: %s%s", ss_text_string(&place), message.data, hint_for(text, message));
     ss_text_free(&place);
     return false;
 }
