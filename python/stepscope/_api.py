@@ -68,7 +68,9 @@ def _spell(name: str, value: Any) -> Iterator[str]:
         yield name
     elif isinstance(value, Mapping):
         yield from (f"{name}={key}={item}" for key, item in value.items())
-    elif name == "step" and isinstance(value, (tuple, list)):
+    elif name == "step" and isinstance(value, list):  # [1, 5] would pass for two steps, and sum five.
+        raise ValueError("step takes a number, or a tuple (first, last) for those and all between; not a list")
+    elif name == "step" and isinstance(value, tuple):
         yield "step=" + ":".join("" if end is None else str(end) for end in value)
     elif isinstance(value, (tuple, list)):
         yield from (f"{name}={item}" for item in value)

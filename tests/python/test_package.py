@@ -86,6 +86,7 @@ def test_failures_are_exceptions_and_damage_is_a_warning(script, tmp_path):
         failures = [failure(stepscope.open, *inputs) for inputs in (["absent"], [b""], [3], [], ["a\\0"])]
         failures += [failure(stepscope.open, sys.argv[1], strict=True), failure(getattr, profile, "opz")]
         failures += [failure(profile.ops, b="name"), failure(profile.sql, "DROP TABLE nodes")]
+        failures += [failure(profile.ops, step=[0, 1])]
         with warnings.catch_warnings(record=True) as caught, profile:
             warnings.simplefilter("always")
             rows = profile.ops(step=0)
@@ -105,6 +106,7 @@ def test_failures_are_exceptions_and_damage_is_a_warning(script, tmp_path):
         "AttributeError: a profile has no 'opz'",
         "ValueError: no option 'b'. Did you mean 'by'?",
         "ValueError: SQL: a query can only read",
+        "ValueError: step takes a number, or a tuple",
         "ValueError: the profile is closed",
     ]
     assert [text[: len(start)] for text, start in zip(failures, expected)] == expected
