@@ -156,8 +156,8 @@ static void push_frames(writer *state, uint32_t id) {
     }
 }
 
-/* "a/b/c" is called by "a/b/", and that by "a/". */
-/* Each frame has its scope's whole name, so only the outer ones get a frame. The label has the rest. */
+/* "a/b/c" is called by "a/b/", and that by "a/". Each frame holds its scope's whole name, so only the outer scopes get
+ * one. The label has the rest. */
 static void push_scopes(writer *state, ss_bytes name) {
     enum { MOST_SCOPES = 100 };
     size_t kept = 0;
