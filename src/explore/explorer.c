@@ -48,6 +48,7 @@ static const ss_option options[] = {
     {.name = "at", .set = set_time, .offset = FIELD(at_ns)},
     {.name = "critical", .set = ss_set_flag, .offset = FIELD(critical)},
     {.name = "predicted", .set = ss_set_flag, .offset = FIELD(predicted)},
+    {.name = "compared", .set = ss_set_flag, .offset = FIELD(compared)},
     {.name = "baseline", .set = ss_set_flag, .offset = FIELD(baseline)},
 };
 
@@ -127,6 +128,9 @@ static bool parse(const ss_question *question, bool is_route, unsigned uses, ss_
             return false;
     }
     request->window.buckets = ss_min(request->window.buckets, MOST_BUCKETS);
+    ss_filter *filter = &request->query.filter;
+    if (is_route && filter->has_steps) filter->all = false; /* A page exported with --all still asks about one step. */
+    if (request->compared || request->baseline) *filter = (ss_filter){.kind = filter->kind}; /* As in `diff`. */
     return ss_query_check(&request->query, err);
 }
 
@@ -161,10 +165,8 @@ static bool run_route(ss_explorer *explorer, const route *chosen, const ss_reque
     ss_selection selection = {0};
     const ss_errand errand = {explorer, request, &selection, predicts ? &explorer->prediction : &explorer->run,
                               &result,  err};
-    bool ok = lock == &explorer->run_lock ||
-              ss_select(&selection, of_baseline ? explorer->baseline : explorer->profile,
-                        of_baseline ? &(ss_filter){.kind = request->query.filter.kind} : &request->query.filter,
-                        SS_AGGREGATE, &result, err);
+    bool ok = lock == &explorer->run_lock || ss_select(&selection, of_baseline ? explorer->baseline : explorer->profile,
+                                                       &request->query.filter, SS_AGGREGATE, &result, err);
     if (lock) pthread_mutex_lock(lock);
     ok = ok &&
          (!lock || (predicts ? ss_prepare_prediction(explorer, &selection, &request->query, err)

@@ -134,7 +134,7 @@ static bool add_resident(const ss_selection *selection, int64_t buckets, ss_resu
     for (uint32_t i = 0; process == SS_NONE && i < profile->calls.count; i++) {
         if (profile->calls.items[i].kind == selection->kind) process = profile->calls.items[i].process;
     }
-    const int64_t grain_ns = profile->gauges.count ? SS_LAST(profile->gauges)->time_ns / buckets + 1 : 1;
+    const int64_t grain_ns = profile->gauges.count ? ss_max(SS_LAST(profile->gauges)->time_ns, 0) / buckets + 1 : 1;
     ss_keyed_vector points = {0};
     bool ok = true;
     for (const ss_gauge *gauge = profile->gauges.items; ok && gauge != SS_END(profile->gauges); gauge++) {

@@ -13,6 +13,8 @@ static const ss_column input_columns[] = {FIELD(name, SS_TYPE_TEXT), FIELD(basel
 static const ss_schema input_schema = {SS_SCHEMA("input", outline_row, input_columns)};
 static const ss_column kind_columns[] = {FIELD(kind, SS_TYPE_TEXT), FIELD(steps, SS_TYPE_COUNT)};
 static const ss_schema kind_schema = {SS_SCHEMA("kinds", outline_row, kind_columns)};
+static const ss_column summed_columns[] = {FIELD(step, SS_TYPE_ID)};
+static const ss_schema summed_schema = {SS_SCHEMA("summed", outline_row, summed_columns)};
 static const ss_column trend_columns[] = {
     FIELD(time_ns, SS_TYPE_INSTANT),      FIELD(calls, SS_TYPE_COUNT),        FIELD(period_ns, SS_TYPE_DURATION),
     FIELD(untraced_ns, SS_TYPE_DURATION), FIELD(traced_ns, SS_TYPE_DURATION), FIELD(span_ns, SS_TYPE_DURATION),
@@ -45,6 +47,9 @@ bool ss_route_outline(const ss_errand *errand) {
     ss_table *kinds = ss_result_add_table(errand->result, &kind_schema);
     for (const ss_kind *kind = profile->kinds.items; ok && kind != SS_END(profile->kinds); kind++)
         ok = ss_table_add(kinds, &(outline_row){.kind = ss_text_at(profile, kind->name), .steps = kind->step_count});
+    ss_table *summed = ss_result_add_table(errand->result, &summed_schema);
+    for (uint32_t i = 0; ok && i < selection->steps.count; i++)
+        ok = ss_table_add(summed, &(outline_row){.step = selection->steps.items[i]});
     return ok && ss_add_profile_notes(profile, errand->result);
 }
 

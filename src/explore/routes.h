@@ -19,7 +19,8 @@ typedef struct {
     const char *tracks; /* Numbers between commas; NULL for all. */
     const char *find;
     int64_t id, allocator, at_ns; /* SS_UNKNOWN unless given. */
-    bool critical, predicted, baseline;
+    bool critical, predicted;
+    bool compared, baseline; /* Either asks for one side of a comparison: the input's, or the baseline's. */
 } ss_request;
 
 /* Some of a timeline's events: for each, and one more, how many of those before it are marked. */

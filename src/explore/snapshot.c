@@ -69,7 +69,8 @@ static bool add_tables(const snapshot *state) {
         ok = ask(state, "ops", grouped) && (!state->explorer->baseline || ask(state, "diff", grouped));
     }
     return ok && ask(state, "kernels", WITH({"top", top})) && ask(state, "transfers", WITH({"top", top})) &&
-           (!state->explorer->baseline || ask(state, "model", WITH({"baseline", "1"})));
+           (!state->explorer->baseline ||
+            (ask(state, "model", WITH({"baseline", "1"})) && ask(state, "model", WITH({"compared", "1"}))));
 }
 
 /* The typical step first, and the longest first within it; then in order of step, so that each is studied once. */
@@ -209,6 +210,8 @@ bool ss_take_snapshot(ss_explorer *explorer, ss_text *out, int64_t *events, ss_r
     omissions.notes.count = 0;
     ss_result_note(&omissions, "Tables keep their first %s, and cover one kind of step.",
                    ss_plural_phrase(MOST_ROWS, "row").text);
+    if (explorer->baseline && (explorer->filter.has_steps || explorer->filter.all || explorer->filter.device_pattern))
+        ss_result_note(&omissions, "Compare is not narrowed: it has the warm steps of each side, on every device.");
     ok = ok && add_tables(&state) && add_timeline(&state, typical) && add_memory(&state) &&
          add_changes(&state, typical) && !omissions.failed;
     write_question(out, "omissions", NULL);

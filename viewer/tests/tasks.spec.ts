@@ -113,6 +113,12 @@ testBoth("find the memory peak, and what is live at another moment", async (page
   await expect(names).toHaveText(["hidden1/Relu"]);
 });
 
+test("a page exported with --all has its memory curve", async ({ page, exported }) => {
+  await exported("--all", EXAMPLE);
+  await goTo(page, "Memory");
+  await expect(page.locator(".moment")).toContainText("is live at the peak");
+});
+
 test("run a what-if", async ({ page, serve, complaints }) => {
   await serve(EXAMPLE);
   await goTo(page, "What-if");

@@ -1,5 +1,5 @@
 // The timeline under the pointer and the keys, on synthetic traces whose answers follow from arithmetic.
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 
 import { expect, type Page } from "@playwright/test";
 
@@ -32,8 +32,7 @@ const DIAMOND = [
 
 async function openDiamond(page: Page, open, info) {
   await open(writeTimeline(info.outputPath("timeline.json"), DIAMOND));
-  await page.goto(page.url().split("#")[0] + `#timeline?from=0&to=${100 * MS}`);
-  await settle(page);
+  await visit(page, `timeline?from=0&to=${100 * MS}`);
   const canvas = await page.getByRole("application").boundingBox();
   const row = await page.locator(".names .name", { hasText: /^Op(?!s at once)/ }).boundingBox();
   return (ms, lane = 0) => [canvas.x + (canvas.width * ms) / 100, row.y + 10.5 + 19 * lane] as const;
@@ -85,6 +84,93 @@ testBoth("search steps through its matches", async (page, open, info) => {
   await expect(page.getByRole("search").getByRole("status")).toHaveText("2 of 4"); // The step is named after "out".
   await page.getByRole("button", { name: "Next match" }).click();
   await expect(selectedName(page)).toHaveText("short");
+});
+
+/** Steps that follow each other with no gap. In each, "a" and then "b" take these times in ms. */
+function writeSteps(folder, times) {
+  mkdirSync(folder, { recursive: true });
+  let start = 0;
+  for (const [i, [a, b]] of times.entries()) {
+    writeTimeline(`${folder}/timeline_${i}.json`, [
+      ["a", "A", start, a],
+      ["b", "B", start + a, b, ["a"]],
+    ]);
+    start += a + b;
+  }
+  return folder;
+}
+
+const COLD_THEN_WARM = [
+  [500, 400],
+  [10, 20],
+  [12, 18],
+  [11, 19],
+];
+
+async function visit(page: Page, place) {
+  await page.goto(`${page.url().split("#")[0]}#${place}`);
+  await settle(page);
+}
+
+for (const [words, slowest] of [
+  [[], "12.0 ms"],
+  [["--step", "0:1"], "500 ms"],
+  [["--all"], "500 ms"],
+] as const) {
+  test(`the slowest match is in the steps that the export sums: [${words}]`, async ({ page, exported }, info) => {
+    await exported(...words, writeSteps(info.outputPath("steps"), COLD_THEN_WARM));
+    await visit(page, "timeline?find=name:a");
+    await expect(fact(page, "Duration")).toHaveText(slowest);
+  });
+}
+
+testBoth("a link that names a step finds its match there", async (page, open, info) => {
+  await open(writeSteps(info.outputPath("steps"), COLD_THEN_WARM));
+  await visit(page, "timeline?find=name:a&step=3");
+  await expect(fact(page, "Duration")).toHaveText("11.0 ms");
+  await page.getByRole("button", { name: "Slowest" }).click();
+  await expect(fact(page, "Duration")).toHaveText("12.0 ms");
+});
+
+test("the chosen step stays chosen when its neighbours touch it", async ({ page, serve }, info) => {
+  await serve(writeSteps(info.outputPath("steps"), COLD_THEN_WARM));
+  await goTo(page, "Timeline");
+  await page.getByLabel("Step", { exact: true }).selectOption("2");
+  await expect.poll(() => shownMs(page)).toEqual([928, 962]);
+  await settle(page);
+  await expect(page.getByLabel("Step", { exact: true })).toHaveValue("2");
+});
+
+test("both sides of an exported comparison have the same steps", async ({ page, exported }, info) => {
+  const [before, after] = ["before", "after"].map((name) => writeSteps(info.outputPath(name), COLD_THEN_WARM));
+  await exported("--step", "0", "--baseline", before, after);
+  await goTo(page, "Compare");
+  await expect(card(page, "Differential flame graph").getByRole("button", { name: /^All/ })).toHaveText(
+    /30.0 ms → 30.0 ms/,
+  );
+});
+
+test("the overhead of a call leads to its step in a TensorFlow 2 trace", async ({ page, serve }, info) => {
+  const on = (tid, event) => ({ pid: 701, tid, ...event });
+  const traceEvents = [
+    on(0, { ph: "M", name: "process_name", args: { name: "/host:CPU" } }),
+    on(1, { ph: "M", name: "thread_name", args: { name: "python" } }),
+    on(2, { ph: "M", name: "thread_name", args: { name: "tf_Compute/2" } }),
+    on(1, { ph: "X", name: "train 1", ts: 0, dur: 9000, args: { step_num: "1", group_id: "1" } }),
+    on(2, { ph: "X", name: "MatMul", ts: 3000, dur: 4000, args: { long_name: "a:MatMul", group_id: "1" } }),
+  ];
+  writeFileSync(info.outputPath("trace.json"), JSON.stringify({ traceEvents }));
+  await serve(info.outputPath("trace.json"));
+  await page.getByRole("link", { name: "call-overhead" }).click();
+  await expect(selectedName(page)).toHaveText(/^Step 0/);
+});
+
+test("a narrow window shows the facts of an op in full", async ({ page, serve }, info) => {
+  await page.setViewportSize({ width: 600, height: 700 });
+  await serve(writeTimeline(info.outputPath("timeline.json"), DIAMOND));
+  await visit(page, "timeline?find=name:long");
+  await expect(fact(page, "Slack")).toHaveText("none: on the critical path");
+  expect(await fact(page, "Slack").evaluate((cell) => cell.scrollWidth - cell.clientWidth)).toBe(0);
 });
 
 test("the wheel, a drag and the keys move the view, and the URL keeps it", async ({ page, serve }, info) => {

@@ -1,7 +1,7 @@
 // The answers inside an exported page. Searches and sums are worked out here, from the slices that it has.
 import { markFound, search, sum } from "../timeline/search";
 import type { Settings } from "../url";
-import { type Answer, columnsOf } from "./answer";
+import { type Answer, columnsOf, rowsOf, type Step } from "./answer";
 
 const holder = document.getElementById("answers");
 export const isExported = holder !== null;
@@ -66,8 +66,9 @@ export async function askEmbedded(route: string, parameters: Settings): Promise<
   if (route === "sum") return sum(await find("slices"), Number(parameters.from), Number(parameters.to));
   if (route === "search") {
     const outline = await find("outline");
-    const [kind] = columnsOf<{ kind: string }>(outline, "input").kind;
-    return search(await find("slices"), parameters.find!, Number(parameters.id), outline, kind);
+    const wanted = new Set(parameters.step ? [Number(parameters.step)] : columnsOf<Step>(outline, "summed").step);
+    const summed = rowsOf<Step>(outline, "steps").filter(({ step }) => wanted.has(step));
+    return search(await find("slices"), parameters.find!, Number(parameters.id), summed);
   }
   const answer = await find(route, parameters);
   return route === "slices" && parameters.find ? markFound(answer, parameters.find) : answer;

@@ -54,7 +54,7 @@ function Difference({ before, after, settings }: { before: Answer; after: Answer
 function Comparison({ settings, outline }: PageProps): JSX.Element {
   const { kind, by = "type", filter, sort } = settings;
   const before = useAnswer("model", { kind, baseline: 1 });
-  const after = useAnswer("model", { kind });
+  const after = useAnswer("model", { kind, compared: 1 });
   return (
     <Loaded from={useAnswer("diff", { kind, by })} waiting="Comparing…">
       {(answer) => (

@@ -17,18 +17,19 @@ interface Part {
   line: string | null;
 }
 
-const PARTS: Record<string, { colour: string; find?: string } | undefined> = {
+const PARTS: Record<string, { colour: string; find?: string; otherwise?: string } | undefined> = {
   python: { colour: ORANGE, find: "role:python" },
-  "call-overhead": { colour: nthColour(2), find: "type:traced" },
+  "call-overhead": { colour: nthColour(2), find: "type:traced", otherwise: "role:step" },
   input: { colour: nthColour(1), find: "role:wait" },
   compute: { colour: nthColour(0) },
-  transfer: { colour: PINK, find: "role:copy" },
+  transfer: { colour: PINK, find: "role:copy", otherwise: "role:wait" },
 };
 
 function linkOfPart({ part, line, time_ns }: Part): string | undefined {
   if (!time_ns) return undefined;
   if (line && (part === "compute" || part === "python")) return evidence("line", line);
-  return linkTo("timeline", { find: PARTS[part]?.find, critical: part === "compute" && 1 });
+  const { find, otherwise } = PARTS[part] ?? {};
+  return linkTo("timeline", { find, otherwise, critical: part === "compute" && 1 });
 }
 
 function Breakdown({ report }: { report: Answer }): JSX.Element {
@@ -67,7 +68,7 @@ function Trend({ answer }: { answer: Answer }): JSX.Element {
   const points = columnsOf<TrendPoint>(answer, "trend");
   if (points.time_ns.length === 0) return <Empty>No step was timed.</Empty>;
   if (points.time_ns.length === 1)
-    return <Empty>This input has one step. `stepscope record -- python train.py` times them all.</Empty>;
+    return <Empty>There is only one step to plot. `stepscope record -- python train.py` times them all.</Empty>;
   const open = (index: number) => {
     const widthNs = 3 * points.calls[index] * (points.period_ns[index] ?? points.slowest_ns[index]);
     const [from, step] = [points.time_ns[index] - widthNs / 3, points.step[index]];

@@ -16,6 +16,17 @@ import type { PageProps } from "./page";
 const spanOfStep = (step: Step): Span => ({ from: step.start_ns, to: step.start_ns + step.span_ns });
 const around = (step: Step): Span => widened(spanOfStep(step), 0.08);
 
+/** The only step in view, or else the one that fits the view best, if it fills most of it. Steps may touch or overlap. */
+function stepIn(view: Span, steps: Step[]): Step | undefined {
+  const inView = steps.filter((step) => step.start_ns < view.to && step.start_ns + step.span_ns > view.from);
+  if (inView.length === 1) return inView[0];
+  const insideNs = ({ from, to }: Span) => Math.min(to, view.to) - Math.max(from, view.from);
+  const misfitNs = ({ from, to }: Span) => Math.abs(from - view.from) + Math.abs(to - view.to);
+  return inView
+    .filter((step) => insideNs(spanOfStep(step)) > (view.to - view.from) / 2)
+    .sort((a, b) => misfitNs(around(a)) - misfitNs(around(b)))[0];
+}
+
 /** The event's whole step if the event can be made out in that, and else its surroundings. */
 function viewOf(event: Described, steps: Step[]): Span {
   const step = steps.find((candidate) => candidate.step === event.step);
@@ -41,7 +52,7 @@ function Search({ settings, found }: { settings: Settings; found?: Found }): JSX
         field={field}
         label="Search the whole trace"
         value={settings.find}
-        hint="Part of a name, type or line; or exactly, as in type:MatMul, name:, line:, scope: or role:"
+        hint="Part of a name, type or line; or exactly, as in type:MatMul, name:, line:, scope:, device: or role:"
         onChange={(find) => adjust({ find })}
         onEnter={(find, back) =>
           find === settings.find && found?.position
@@ -76,26 +87,29 @@ function Explorer({ settings, outline, tracks }: PageProps & { tracks: Answer })
   const { steps } = outline;
   const id = numberIn(settings.id);
   const range = spanIn(...(`${settings.range}`.split("_") as [string, string]));
+  const given = spanIn(settings.from, settings.to);
+  const named = given ? undefined : steps.find(({ step }) => step === numberIn(settings.step));
   const event = useAnswer("event", id !== undefined && { id });
-  const search = useAnswer("search", !!find && { find, id, kind });
+  const search = useAnswer("search", !!find && { find, id, ...(named ? { step: named.step } : { kind }) });
   const sum = useAnswer("sum", !!range && { ...range });
   const selected = useMemo(() => event.answer && rowsOf<Described>(event.answer, "event")[0], [event.answer]);
   const links = useMemo(() => event.answer && rowsOf<Link>(event.answer, "links"), [event.answer]);
   const found = search.answer && rowsOf<Found>(search.answer, "found")[0];
 
   const whole = widened(extentOf(tracks), 0.01);
-  const first = steps.find(({ step }) => step === (numberIn(settings.step) ?? outline.step));
-  const given = spanIn(settings.from, settings.to);
+  const first = named ?? steps.find(({ step }) => step === outline.step);
   const view = given ?? (first ? around(first) : whole);
-  const inView = steps.filter((step) => step.start_ns < view.to && step.start_ns + step.span_ns > view.from);
+  const shown = stepIn(view, steps);
 
   // A link to evidence names only what to find. It comes to rest on the slowest match, in view.
+  // `otherwise` is what to find in a trace that has no match.
   const [arrival] = useState(() => ({ isNew: !given }));
   const reveals = settings.reveal !== undefined || (arrival.isNew && !given);
   useEffect(() => {
-    const changes: Changes = { reveal: null };
+    const changes: Changes = { reveal: null, otherwise: null };
     if (!reveals || search.stale || event.stale || (id === undefined && !find)) return;
     if (id === undefined && found?.count) return adjust({ id: found.slowest });
+    if (id === undefined && settings.otherwise) return adjust({ find: settings.otherwise, otherwise: null });
     const isInView =
       selected && given && selected.start_ns < view.to && selected.start_ns + selected.duration_ns > view.from;
     const isLegible = selected && (settings.reveal === "near" || selected.duration_ns > (view.to - view.from) / 200);
@@ -119,7 +133,7 @@ function Explorer({ settings, outline, tracks }: PageProps & { tracks: Answer })
       <div class="toolbar">
         <Choice
           label="Step"
-          value={inView.length === 1 ? `${inView[0].step}` : ""}
+          value={`${shown?.step ?? ""}`}
           choices={[["", "Choose…"], ...choices]}
           onChange={(chosen) =>
             chosen && go({ ...around(steps.find(({ step }) => `${step}` === chosen)!), step: null })
@@ -140,15 +154,7 @@ function Explorer({ settings, outline, tracks }: PageProps & { tracks: Answer })
         answer={tracks}
         parameters={{ critical: settings.critical, find }}
         view={view}
-        home={
-          range
-            ? widened(range, 0.1)
-            : selected
-              ? widened(spanOf(selected), 0.5)
-              : inView.length === 1
-                ? around(inView[0])
-                : whole
-        }
+        home={range ? widened(range, 0.1) : selected ? widened(spanOf(selected), 0.5) : shown ? around(shown) : whole}
         onView={(moved) => adjust({ ...moved })}
         selected={selected}
         links={links}

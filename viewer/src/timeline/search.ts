@@ -33,17 +33,19 @@ export function markFound(drawn: Answer, text: string): Answer {
 
 const inOrder = (a: Slice, b: Slice): number => a.start_ns - b.start_ns || a.id - b.id;
 
-export function search(drawn: Answer, text: string, id: number, outline: Answer, kind: string): Answer {
+/** The slowest match is looked for in the `summed` steps first. */
+export function search(drawn: Answer, text: string, id: number, summed: Step[]): Answer {
   const wanted = matching(drawn, text);
   const labels = labelsOf(drawn);
   const slices = rowsOf<Slice>(drawn, "slices");
   const hits = slices.filter((slice) => wanted.has(slice.label)).sort(inOrder);
   const current = slices.find((slice) => slice.id === id);
-  const summed = rowsOf<Step>(outline, "steps").filter((step) => step.kind === kind && !step.cold);
-  const standing = ({ label, start_ns, count }: Slice) =>
+  const standing = ({ label, start_ns, duration_ns, count }: Slice) =>
     (count === 1 ? 4 : 0) +
     (isWork(labels.get(label)!.role) ? 2 : 0) +
-    (summed.some((step) => start_ns >= step.start_ns && start_ns <= step.start_ns + step.span_ns) ? 1 : 0);
+    (summed.some((step) => start_ns + duration_ns >= step.start_ns && start_ns <= step.start_ns + step.span_ns)
+      ? 1
+      : 0);
   const ranked = hits
     .map((hit) => ({ hit, standing: standing(hit) }))
     .sort((a, b) => b.standing - a.standing || b.hit.duration_ns - a.hit.duration_ns);
