@@ -1,6 +1,7 @@
 /* Everything about one event of the run, and which events are on a critical path. */
 #include "explore/routes.h"
 #include "model/shape.h"
+#include "simulate/release.h"
 
 typedef struct {
     const char *name, *type, *role, *device, *line, *shapes, *kernel, *relation, *function, *code;
@@ -43,6 +44,23 @@ static uint32_t event_of_task(const ss_explorer *explorer, const ss_dependencies
                                : explorer->event_of_activity[activity];
 }
 
+/* Marks a task of the studied step, and the work of another worker that it waited for. */
+static bool mark_task(ss_explorer *explorer, uint32_t task, uint32_t *marks) {
+    ss_study *study = &explorer->study;
+    const ss_task *own = &study->graph.tasks.items[task];
+    const uint32_t event = event_of_task(explorer, &study->graph, task);
+    if (event != SS_NONE) marks[event] = 1;
+    ss_release release;
+    const bool ok = ss_find_release(&study->producers, study->step, own, &release);
+    for (uint32_t i = 0; ok && i < release.chain.count; i++) {
+        const ss_task *other = &release.graph.tasks.items[release.chain.items[i]];
+        const uint32_t awaited = event_of_task(explorer, &release.graph, release.chain.items[i]);
+        if (awaited != SS_NONE && other->start_ns + other->duration_ns > own->start_ns) marks[awaited] = 1;
+    }
+    ss_release_free(&release);
+    return ok;
+}
+
 bool ss_mark_critical(ss_explorer *explorer) {
     if (explorer->critical.before) return true;
     const ss_timeline *run = &explorer->run;
@@ -53,10 +71,8 @@ bool ss_mark_critical(ss_explorer *explorer) {
         const ss_event *span = &run->events.items[i];
         if (ss_label_of(run, span)->role != SS_ROLE_STEP) continue;
         ok = ss_study_step(&explorer->study, run->profile, &run->profile->steps.items[span->step]);
-        for (uint32_t k = 0; ok && k < study->path.tasks.count; k++) {
-            const uint32_t event = event_of_task(explorer, &study->graph, study->path.tasks.items[k]);
-            if (event != SS_NONE) before[event + 1] = 1;
-        }
+        for (uint32_t k = 0; ok && k < study->path.tasks.count; k++)
+            ok = mark_task(explorer, study->path.tasks.items[k], before + 1);
     }
     for (uint32_t i = 0; ok && i < run->events.count; i++) before[i + 1] += before[i];
     if (!ok) free(before);

@@ -1,15 +1,18 @@
 /* What the input holds, and how step time went over the run. */
 #include "analyze/lists.h"
 #include "explore/routes.h"
+#include "model/tasks.h"
 
 typedef struct {
     const char *name, *baseline, *kind;
     int64_t step, steps, span_ns, time_ns, calls, period_ns, untraced_ns, traced_ns, slowest_ns, graph_nodes;
+    bool is_job;
 } outline_row;
 
 #define FIELD(...) SS_FIELD(outline_row, __VA_ARGS__)
 static const ss_column input_columns[] = {FIELD(name, SS_TYPE_TEXT), FIELD(baseline, SS_TYPE_TEXT),
-                                          FIELD(kind, SS_TYPE_TEXT), FIELD(step, SS_TYPE_ID)};
+                                          FIELD(kind, SS_TYPE_TEXT), FIELD(step, SS_TYPE_ID),
+                                          FIELD(is_job, SS_TYPE_FLAG)};
 static const ss_schema input_schema = {SS_SCHEMA("input", outline_row, input_columns)};
 static const ss_column kind_columns[] = {FIELD(kind, SS_TYPE_TEXT), FIELD(steps, SS_TYPE_COUNT)};
 static const ss_schema kind_schema = {SS_SCHEMA("kinds", outline_row, kind_columns)};
@@ -42,7 +45,7 @@ bool ss_route_outline(const ss_errand *errand) {
     const outline_row row = {
         name_of(profile), name_of(errand->explorer->baseline),
         selection->kind == SS_NONE ? NULL : ss_text_at(profile, profile->kinds.items[selection->kind].name),
-        .step = step == SS_NONE ? SS_UNKNOWN : step};
+        .step = step == SS_NONE ? SS_UNKNOWN : step, .is_job = ss_is_job(profile)};
     ok = ok && ss_table_add(ss_result_add_table(errand->result, &input_schema), &row);
     ss_table *kinds = ss_result_add_table(errand->result, &kind_schema);
     for (const ss_kind *kind = profile->kinds.items; ok && kind != SS_END(profile->kinds); kind++)

@@ -21,13 +21,15 @@ static void write_task(ss_text *out, ss_bytes task) {
     if (replica.size && !ss_is(replica, "0")) ss_text_format(out, ", replica %.*s", (int)replica.size, replica.data);
 }
 
-static const char *group_name(ss_timeline *timeline, ss_owner owner, ss_string task) {
+static const char *group_name(ss_timeline *timeline, ss_owner owner, uint32_t device) {
     const ss_profile *profile = timeline->profile;
+    const ss_process *process =
+        owner.process != SS_NONE && profile->processes.count > 1 ? &profile->processes.items[owner.process] : NULL;
+    const ss_string task = ss_remote_task(profile, device);
     ss_text name = {0};
     if (profile->runs.count > 1) ss_text_list(&name, ss_text_at(profile, profile->runs.items[owner.run].name));
-    if (owner.process != SS_NONE && profile->processes.count > 1)
-        ss_text_list(&name, ss_text_at(profile, profile->processes.items[owner.process].name));
-    if (task) {
+    if (process) ss_text_list(&name, ss_text_at(profile, process->name));
+    if (task && !(process && process->member == profile->devices.items[device].worker)) {
         ss_text_list(&name, "");
         write_task(&name, ss_bytes_at(profile, task));
     }
@@ -36,8 +38,7 @@ static const char *group_name(ss_timeline *timeline, ss_owner owner, ss_string t
 }
 
 ss_place ss_place_of_device(ss_timeline *timeline, ss_owner owner, uint32_t device) {
-    ss_place place = {owner.run, owner.process, group_name(timeline, owner, ss_remote_task(timeline->profile, device)),
-                      .section = ""};
+    ss_place place = {owner.run, owner.process, group_name(timeline, owner, device), .section = ""};
     if (device == SS_NONE) return place;
     const ss_device *named = &timeline->profile->devices.items[device];
     place.section = named->kind == SS_CPU && named->number <= 0

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "explore/routes.h"
+#include "model/tasks.h"
 #include "render/render.h"
 
 enum {
@@ -69,6 +70,7 @@ static bool add_tables(const snapshot *state) {
         ok = ask(state, "ops", grouped) && (!state->explorer->baseline || ask(state, "diff", grouped));
     }
     return ok && ask(state, "kernels", WITH({"top", top})) && ask(state, "transfers", WITH({"top", top})) &&
+           (!ss_is_job(state->explorer->profile) || ask(state, "workers", WITH({"top", top}))) &&
            (!state->explorer->baseline ||
             (ask(state, "model", WITH({"baseline", "1"})) && ask(state, "model", WITH({"compared", "1"}))));
 }

@@ -33,3 +33,13 @@ ss_string ss_sender_of(const ss_profile *profile, const ss_activity *transfer) {
     const uint32_t device = ss_map_get(&profile->device_by_name, SS_KEY(name, 0, 0));
     return device == SS_NONE ? 0 : profile->devices.items[device].worker;
 }
+
+bool ss_is_job(const ss_profile *profile) {
+    bool found = false;
+    for (uint32_t i = 0; i < profile->devices.count; i++) found |= profile->devices.items[i].worker != 0;
+    for (uint32_t i = 0; i < profile->processes.count; i++) found |= profile->processes.items[i].job != 0;
+    /* A recorded process is a member even if it is alone. A bare trace is one only by the name of its file. */
+    for (uint32_t i = 0; !profile->processes.count && i < profile->step_count; i++)
+        found |= profile->steps.items[i].member != 0;
+    return found;
+}

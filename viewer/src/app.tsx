@@ -13,6 +13,7 @@ import { Overview } from "./pages/overview";
 import type { PageProps } from "./pages/page";
 import { Timeline } from "./pages/timeline";
 import { WhatIf } from "./pages/whatif";
+import { Workers } from "./pages/workers";
 import { Choice } from "./parts/controls";
 import { Empty, Failure, Loaded, Notes, Prose } from "./parts/status";
 import { ThemeContext, useTheme } from "./theme";
@@ -25,6 +26,7 @@ const PAGES: { key: string; title: string; Page: (props: PageProps) => JSX.Eleme
   { key: "ops", title: "Ops", Page: Ops },
   { key: "graph", title: "Graph", Page: Graph, fills: true },
   { key: "memory", title: "Memory", Page: Memory },
+  { key: "workers", title: "Workers", Page: Workers },
   { key: "whatif", title: "What-if", Page: WhatIf, fills: true },
   { key: "compare", title: "Compare", Page: Compare },
 ];
@@ -91,7 +93,7 @@ function Frame({ place, onRefresh }: { place: Place; onRefresh: () => void }): J
       <header class="top">
         <b>stepscope</b>
         <nav>
-          {PAGES.map(({ key, title }) => (
+          {PAGES.filter(({ key }) => key !== "workers" || input?.is_job).map(({ key, title }) => (
             <a key={key} href={linkTo(key)} aria-current={key === page ? "page" : undefined}>
               {title}
             </a>

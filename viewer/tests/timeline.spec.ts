@@ -234,3 +234,21 @@ testBoth("names that hold markup stay text", async (page, open, info) => {
   }
   await expect(page.locator(".input")).toContainText("<i>.json");
 });
+
+testBoth("a straggler leads to the Workers page, and on to its slow op", async (page, open, info) => {
+  for (const [rank, work] of [10, 70].entries()) {
+    mkdirSync(info.outputPath(`job/rank-${rank}`), { recursive: true });
+    for (let step = 0; step < 5; step++) {
+      writeTimeline(info.outputPath(`job/rank-${rank}/timeline_${step}.json`), [
+        ["heavy", "MatMul", step * 100, work],
+        ["sum", "HorovodAllreduce", step * 100 + work, 71 - work, ["heavy"]],
+      ]);
+    }
+  }
+  await open(info.outputPath("job"));
+  await page.getByRole("listitem").filter({ hasText: "straggler" }).getByRole("link").click();
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("rank-1");
+  await expect(card(page, "Workers").getByRole("row", { name: /rank-0/ })).toContainText(/61.0 ms\s*10.0 ms/);
+  await card(page, "What makes the stragglers slow").getByRole("link", { name: "heavy" }).click();
+  await expect(fact(page, "Duration")).toHaveText("70.0 ms");
+});

@@ -78,5 +78,6 @@ export interface Outline {
   kind: string | null;
   /** The one with the median span. */
   step: number | null;
+  is_job: boolean;
   steps: Step[];
 }

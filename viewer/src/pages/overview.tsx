@@ -114,6 +114,7 @@ interface Finding {
 
 function linkOfFinding({ rule, ops, line }: Finding): string {
   if (/memory|growth|temporary/.test(rule)) return linkTo("memory");
+  if (rule === "straggler") return linkTo("workers");
   if (rule === "python-gap" && line) return evidence("line", line);
   return ops.length ? evidence("name", ops[0]) : linkTo("timeline", { critical: 1 });
 }
