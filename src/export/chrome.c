@@ -16,7 +16,7 @@ typedef struct {
     const ss_profile *profile;
     ss_output *output;
     ss_export_totals *totals;
-    ss_text out, scratch;
+    ss_text out, scratch, arrow_head;
     ss_lanes lanes;
     ss_producers producers;
     ss_indices lane_of; /* By execution within the step; SS_NONE if it is not exported. */
@@ -41,14 +41,14 @@ static inline void put_number(writer *state, const char *key, int64_t value) {
     ss_text_integer(&state->out, value);
 }
 
-static inline void put_microseconds(writer *state, const char *key, int64_t ns) {
-    put(state, key);
-    if (ns < 0) put(state, "-");
+static inline void put_microseconds(ss_text *out, const char *key, int64_t ns) {
+    ss_text_put(out, key);
+    if (ns < 0) ss_text_put(out, "-");
     const int64_t size = ns < 0 ? -ns : ns;
     const int rest = (int)(size % 1000);
     const char fraction[] = {'.', (char)('0' + rest / 100), (char)('0' + rest / 10 % 10), (char)('0' + rest % 10)};
-    ss_text_integer(&state->out, size / 1000);
-    if (rest) ss_text_add(&state->out, (ss_bytes){fraction, sizeof fraction});
+    ss_text_integer(out, size / 1000);
+    if (rest) ss_text_add(out, (ss_bytes){fraction, sizeof fraction});
 }
 
 static bool keep_scratch(writer *state, ss_bytes *kept) {
@@ -80,7 +80,7 @@ __attribute__((always_inline)) static inline void begin_on_lane(writer *state, c
                                                                 int64_t time_ns) {
     begin(state, opening);
     ss_text_add(&state->out, state->lane_text.items[lane]);
-    put_microseconds(state, ",\"ts\":", time_ns);
+    put_microseconds(&state->out, ",\"ts\":", time_ns);
 }
 
 /* As in timeline.py, the event is named after the type, and the node's name is an argument. */
@@ -114,7 +114,7 @@ static bool write_execution(writer *state, const ss_execution *execution, uint32
         return false;
     }
     begin_on_lane(state, "{\"ph\":\"X\",\"cat\":\"Op\"", lane, execution->start_ns);
-    put_microseconds(state, ",\"dur\":", execution->duration_ns);
+    put_microseconds(&state->out, ",\"dur\":", execution->duration_ns);
     ss_text_add(&state->out, state->op_text[execution->op]);
     ss_text_add(&state->out, state->outputs_text[execution->outputs]);
     if (execution->queued_ns != SS_NONE) put_number(state, ",\"queued_ns\":", execution->queued_ns);
@@ -124,30 +124,47 @@ static bool write_execution(writer *state, const ss_execution *execution, uint32
     return true;
 }
 
+/* Arrows are most of the events, and those into one event end alike, so their head is written once. */
+static void aim_arrows(writer *state, uint32_t lane, int64_t time_ns) {
+    ss_text *head = &state->arrow_head;
+    head->size = 0;
+    ss_text_put(head, "},\n{\"ph\":\"f\",\"bp\":\"e\",\"cat\":\"Flow\",\"name\":\"input\"");
+    ss_text_add(head, state->lane_text.items[lane]);
+    put_microseconds(head, ",\"ts\":", time_ns);
+}
+
 /* Viewers tie each end of an arrow to the event that encloses it, so it leaves from just inside its source. */
-static void write_arrow(writer *state, const ss_step *step, uint32_t from, uint32_t to_lane, int64_t to_ns) {
+static void write_arrow(writer *state, const ss_step *step, uint32_t from, int64_t to_ns) {
+    enum { ID_ROOM = 32 };
     const ss_execution *source = &state->profile->executions.items[from];
     const uint32_t from_lane = state->lane_of.items[from - step->executions.first];
     if (from_lane == SS_NONE) return;
     const int64_t from_ns = ss_max(source->start_ns, ss_min(source->start_ns + source->duration_ns - 1, to_ns));
+    ss_text *out = &state->out;
     begin_on_lane(state, "{\"ph\":\"s\",\"cat\":\"Flow\",\"name\":\"input\"", from_lane, from_ns);
+    const size_t id_start = out->size;
     put_number(state, ",\"id\":", ++state->arrows);
+    char id[ID_ROOM];
+    const size_t id_size = out->size - id_start;
+    if (id_size) memcpy(id, out->data + id_start, id_size);
+    ss_text_add(out, ss_text_bytes(&state->arrow_head));
+    ss_text_add(out, (ss_bytes){id, id_size});
     put(state, "}");
-    begin_on_lane(state, "{\"ph\":\"f\",\"bp\":\"e\",\"cat\":\"Flow\",\"name\":\"input\"", to_lane, to_ns);
-    put_number(state, ",\"id\":", state->arrows);
-    put(state, "}");
+    state->totals->events++;
 }
 
 static void write_input_arrows(writer *state, const ss_step *step, uint32_t execution) {
     const uint32_t lane = state->lane_of.items[execution - step->executions.first];
+    const int64_t start_ns = state->profile->executions.items[execution].start_ns;
     uint32_t previous = SS_NONE;
     for (uint32_t input = 0; input < ss_op_of(state->profile, execution)->inputs.count; input++) {
         const uint32_t producer = ss_producer_of(&state->producers, execution, input);
         if (producer == SS_NONE || producer == previous) continue;
+        if (previous == SS_NONE) aim_arrows(state, lane, start_ns);
         previous = producer;
         /* A value made before a loop feeds every iteration; one arrow says so. */
         if (ss_is_repeat(&state->producers, execution) && ss_run_count(&state->producers, producer) == 1) continue;
-        write_arrow(state, step, producer, lane, state->profile->executions.items[execution].start_ns);
+        write_arrow(state, step, producer, start_ns);
     }
 }
 
@@ -183,7 +200,7 @@ static bool write_activity(writer *state, const ss_step *step, const ss_activity
     uint32_t lane;
     if (!ss_lanes_place_activity(&state->lanes, step, activity, &lane) || !prepare_new_lanes(state)) return false;
     begin_on_lane(state, openings[activity->role], lane, activity->start_ns);
-    put_microseconds(state, ",\"dur\":", activity->duration_ns);
+    put_microseconds(&state->out, ",\"dur\":", activity->duration_ns);
     ss_chrome_write_string(&state->out, ",\"name\":", ss_bytes_at(state->profile, activity->name));
     ss_chrome_write_string(&state->out, ",\"args\":{\"label\":", ss_bytes_at(state->profile, activity->label));
     ss_chrome_write_number(&state->out, "size_bytes", activity->size_bytes);
@@ -195,7 +212,10 @@ static bool write_activity(writer *state, const ss_step *step, const ss_activity
                                ",\"device\":", ss_bytes_at(state->profile, state->profile->devices.items[device].name));
     put_number(state, ",\"step\":", number);
     put(state, "}}");
-    if (activity->execution != SS_NONE) write_arrow(state, step, activity->execution, lane, activity->start_ns);
+    if (activity->execution != SS_NONE) {
+        aim_arrows(state, lane, activity->start_ns);
+        write_arrow(state, step, activity->execution, activity->start_ns);
+    }
     return flush(state, FLUSH_BYTES);
 }
 
@@ -217,7 +237,7 @@ static bool write_counter(writer *state, const ss_step *step, uint32_t id, int64
         return false;
     }
     begin_event(state, "{\"ph\":\"C\",\"cat\":\"Memory\",\"tid\":0", group);
-    put_microseconds(state, ",\"ts\":", time_ns);
+    put_microseconds(&state->out, ",\"ts\":", time_ns);
     ss_text_add(&state->out, state->allocator_text[id]);
     put_number(state, ",\"args\":{\"bytes\":", state->live_bytes[id]);
     put(state, "}}");
@@ -273,7 +293,7 @@ static bool write_step_marker(writer *state, const ss_step *step, uint32_t numbe
         begin_event(state,
                     end ? "{\"ph\":\"e\",\"cat\":\"Step\",\"tid\":0" : "{\"ph\":\"b\",\"cat\":\"Step\",\"tid\":0",
                     group);
-        put_microseconds(state, ",\"ts\":", step->start_ns + (end ? step->span_ns : 0));
+        put_microseconds(&state->out, ",\"ts\":", step->start_ns + (end ? step->span_ns : 0));
         put_number(state, ",\"id\":", (int64_t)number + 1);
         ss_chrome_write_string(&state->out, ",\"name\":",
                                step->outside ? ss_bytes_of("outside any step")
@@ -373,10 +393,11 @@ bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_expor
     for (uint32_t i = 0; ok && i < selection->steps.count; i++) ok = write_step(&state, selection->steps.items[i]);
     if (ok) write_names(&state);
     put(&state, "\n]}\n");
-    ok = ok && !state.scratch.failed && flush(&state, 0);
+    ok = ok && !state.scratch.failed && !state.arrow_head.failed && flush(&state, 0);
 
     ss_text_free(&state.out);
     ss_text_free(&state.scratch);
+    ss_text_free(&state.arrow_head);
     ss_lanes_free(&state.lanes);
     ss_producers_free(&state.producers);
     ss_arena_free(&state.arena);
