@@ -19,7 +19,9 @@ STEPSCOPE = ROOT / "build" / "stepscope"
 INCUMBENT = ROOT.parent / "shared" / "bench"
 TRACES = ("wide", "loop", "many")
 LEAST_SPEED_UP = {"ops": 70, "timeline": 40, "advise": 50}
+LEAST_MEAN_SPEED_UP_OF_OPS = 100
 SPARE_MEMORY_MB = 32
+MOST_MS_FOR_A_SMALL_TRACE = 20
 LEAST_JSON_MB_PER_SECOND, MOST_JSON_MB = 200, 400
 XPLANE_STEPS = 400
 PLANTED, MOST_PART_ERROR = [("python", "python", 20), ("spin", "python", 3), ("input", "input", 20)], 0.1
@@ -78,6 +80,7 @@ def verdict(met: bool) -> str:
 
 def compare_readers(options: argparse.Namespace) -> None:
     print("trace  job       input MB  theirs s  ours s  ratio  theirs MB  ours MB  targets")
+    ratios_of_ops = []
     for name in TRACES:
         folder = large_trace(name, options)
         inputs = inputs_of(folder)
@@ -89,12 +92,23 @@ def compare_readers(options: argparse.Namespace) -> None:
             theirs = output_of([options.python, INCUMBENT / "incumbent.py", folder, job])
             ours = time_ours(job, inputs, options.runs)
             ratio = theirs["seconds"] / ours.seconds
+            ratios_of_ops += [ratio] if job == "ops" else []
             met = ratio >= least and (job != "ops" or ours.peak_mb <= input_mb + SPARE_MEMORY_MB)
             print(
                 f"{name:5}  {job:8}  {input_mb:8.0f}  {theirs['seconds']:8.1f}  {ours.seconds:6.2f}  {ratio:5.0f}  "
                 f"{theirs['peak_rss_mb']:9.0f}  {ours.peak_mb:7.0f}  {verdict(met)}",
                 flush=True,
             )
+    if ratios_of_ops:
+        mean = statistics.geometric_mean(ratios_of_ops)
+        print(f"ops, as a geometric mean: {mean:.0f}  {verdict(mean >= LEAST_MEAN_SPEED_UP_OF_OPS)}")
+
+
+def time_small_trace(options: argparse.Namespace) -> None:
+    print("\nOn examples/recording  ms  target")
+    for command in ("report", "ops", "usage", "memory", "leaks", "path", "advise", "timeline"):
+        ms = time_ours(command, [ROOT / "examples/recording"], 3 * options.runs).seconds * 1e3
+        print(f"{command:19}  {ms:4.1f}  {verdict(ms <= MOST_MS_FOR_A_SMALL_TRACE)}")
 
 
 def large_timeline(options: argparse.Namespace) -> Path:
@@ -218,6 +232,7 @@ def on_large_traces(name: str) -> Callable[[argparse.Namespace], None]:
 
 PARTS: Dict[str, Callable[[argparse.Namespace], None]] = {
     "readers": compare_readers,
+    "small": time_small_trace,
     "formats": time_other_formats,
     "views": compare_views,
     "viewer": time_viewer,
@@ -242,7 +257,7 @@ def main() -> None:
     parser.add_argument("--only", choices=list(PARTS))
     parser.add_argument("--job", choices=list(LEAST_SPEED_UP), help="only this job of the readers")
     options = parser.parse_args()
-    if options.only not in ("workers", "scaling", "parts", "overhead", "advice", "unseen") and not INCUMBENT.is_dir():
+    if options.only in (None, "readers", "formats", "views", "viewer", "tfprof", "sql") and not INCUMBENT.is_dir():
         sys.exit(f"The comparison needs make_large.py and incumbent.py in {INCUMBENT}.")
     for name, part in PARTS.items():
         if options.only in (None, name):
