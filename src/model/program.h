@@ -103,11 +103,24 @@ typedef struct {
     bool after_call; /* Taken by the calling thread, as a call returned. */
 } ss_gauge;
 
+/* Before the year 2116, and for under nine years. No sum or difference of a few such times overflows. */
+static inline bool ss_is_possible_stretch(int64_t start_ns, int64_t length_ns) {
+    return start_ns >= 0 && start_ns < INT64_C(1) << 62 && length_ns >= 0 && length_ns < INT64_C(1) << 58;
+}
+
+static inline bool ss_call_is_valid(const ss_call *call) {
+    return ss_is_possible_stretch(call->start_ns, call->wall_ns) &&
+           ss_is_possible_stretch(0, ss_max(call->period_ns, 0)) && call->index >= 0 && call->kind != SS_NONE &&
+           call->process != SS_NONE;
+}
+
 static inline bool ss_sample_is_valid(const ss_sample *sample) {
-    return sample->time_ns >= 0 && sample->weight_ns >= 0 && sample->frame != SS_NONE && sample->process != SS_NONE &&
-           sample->activity >= SS_PYTHON_BETWEEN_CALLS && sample->activity < SS_PYTHON_ACTIVITY_END;
+    return ss_is_possible_stretch(sample->time_ns, sample->weight_ns) && sample->frame != SS_NONE &&
+           sample->process != SS_NONE && sample->activity >= SS_PYTHON_BETWEEN_CALLS &&
+           sample->activity < SS_PYTHON_ACTIVITY_END;
 }
 
 static inline bool ss_gauge_is_valid(const ss_gauge *gauge) {
-    return gauge->time_ns >= 0 && gauge->value >= 0 && gauge->process != SS_NONE && gauge->meter < SS_METER_COUNT;
+    return ss_is_possible_stretch(gauge->time_ns, 0) && gauge->value >= 0 && gauge->process != SS_NONE &&
+           gauge->meter < SS_METER_COUNT;
 }

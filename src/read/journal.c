@@ -181,7 +181,7 @@ static bool read_call(journal *in, ss_bytes record) {
         .failed = flags & FLAG_FAILED,
         .period_disturbed = flags & FLAG_DISTURBED,
     };
-    in->malformed |= call.kind == SS_NONE || call.start_ns < 0 || call.wall_ns < 0 || call.index < 0;
+    in->malformed |= !ss_call_is_valid(&call);
     return in->malformed || SS_PUSH(in->profile->calls, call);
 }
 

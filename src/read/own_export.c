@@ -116,7 +116,8 @@ static bool read_step(reader *state) {
     ss_step step = state->builder.step;
     step.kind = ss_own_find(state, SS_OWN_KIND, "kind");
     step.label = ss_own_number(state, "label");
-    step.wall_ns = ss_own_number(state, "wall_ns") < 0 ? SS_UNKNOWN : ss_own_number(state, "wall_ns");
+    const int64_t wall_ns = ss_own_number(state, "wall_ns");
+    step.wall_ns = ss_is_possible_stretch(0, wall_ns) ? wall_ns : SS_UNKNOWN;
     step.cold = flag(state, "cold");
     step.outside = flag(state, "outside");
     step.partial = false;
@@ -143,8 +144,7 @@ static bool read_call(reader *state) {
         .cold = flag(state, "cold"),
         .failed = flag(state, "failed"),
         .period_disturbed = flag(state, "disturbed")};
-    if (call.kind == SS_NONE || call.process == SS_NONE || call.start_ns < 0 || call.wall_ns < 0 || call.index < 0)
-        return ss_own_reject(state);
+    if (!ss_call_is_valid(&call)) return ss_own_reject(state);
     state->builder.reading->found_something = true;
     return SS_PUSH(state->profile->calls, call);
 }

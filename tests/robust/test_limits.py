@@ -9,8 +9,9 @@ import zlib
 from pathlib import Path
 
 import pytest
-from support.cli import FIXTURES, STEPSCOPE, environment, ops, run
-from support.synthetic import EVENTS_HEADER, field, node, op, trace, trace_event, varint
+from support.cli import FIXTURES, STEPSCOPE, column, environment, ops, run, view
+from support.jobs import MS, process
+from support.synthetic import EVENTS_HEADER, field, node, op, trace, trace_event, varint, write
 
 IS_SANITIZED = b"__asan_init" in Path(STEPSCOPE).read_bytes()
 STEP = trace(op("a", "Neg", 0, 1000))
@@ -146,3 +147,10 @@ def test_a_closed_pipe_ends_it_quietly_and_a_full_disk_loudly(words):
     with open("/dev/full", "wb") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, env=environment())
     assert done.returncode == 3 and b"No space left" in done.stderr
+
+
+@pytest.mark.parametrize("start, wall", [(2**62, MS), (9 * MS, 2**62)])
+def test_a_call_at_an_impossible_time_counts_as_damage(tmp_path, start, wall):
+    write(tmp_path, process("main", [(0, MS, None), (2 * MS, MS, None), (start, wall, None)]))
+    assert "a record is damaged" in run("calls", tmp_path).stderr
+    assert column(view("calls", "--all", tmp_path)["calls"], "wall_ns") == [MS, MS]
