@@ -31,7 +31,7 @@ static bool add_op_log(const loader *state, ss_wire in) { return ss_tfprof_add_o
 static bool add_run_metadata(const loader *state, ss_wire in) {
     bool has_stats = false;
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag != METADATA_STEP_STATS) continue;
+        if (field.tag != PB_METADATA_STEP_STATS) continue;
         has_stats = true;
         if (!ss_tfprof_add_step_stats(state->store, state->step, ss_wire_enter(&in, field.bytes))) return false;
     }

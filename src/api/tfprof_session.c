@@ -33,7 +33,7 @@ static bool add_step(request *asked) {
 }
 
 static bool find_step_stats(request *asked) {
-    for (ss_field field; next_with(&asked->in, METADATA_STEP_STATS, &field);)
+    for (ss_field field; next_with(&asked->in, PB_METADATA_STEP_STATS, &field);)
         ss_text_add(&asked->session->reply.result, field.bytes);
     return true;
 }

@@ -6,16 +6,9 @@
 #include "export/tensorflow_protos.h"
 #include "export/text.h"
 #include "wire/encode.h"
+#include "wire/tensorflow.h"
 #include "wire/tfrecord.h"
 
-enum {
-    EVENT_WALL_TIME = SS_FIXED64(1),
-    EVENT_STEP = SS_VARINT(2),
-    EVENT_FILE_VERSION = SS_LENGTH(3),
-    EVENT_GRAPH = SS_LENGTH(4),
-    EVENT_TAGGED_TRACE = SS_LENGTH(8),
-};
-enum { TAGGED_TAG = SS_LENGTH(1), TAGGED_TRACE = SS_LENGTH(2) };
 enum { LONGEST_NAME = 100, LARGEST_MESSAGE = INT32_MAX };
 
 typedef struct {
@@ -42,7 +35,7 @@ static void begin_event(writer *state, int64_t time_ns) {
     uint64_t bits;
     memcpy(&bits, &seconds, sizeof bits);
     state->message.size = 0;
-    ss_encode_varint(&state->message, EVENT_WALL_TIME);
+    ss_encode_varint(&state->message, PB_EVENT_WALL_TIME);
     ss_put_little_endian(&state->message, bits, sizeof bits);
 }
 
@@ -59,10 +52,10 @@ static bool end_event(writer *state, ss_error *err) {
 
 static bool write_graph(writer *state, uint32_t folder, ss_error *err) {
     begin_event(state, 0);
-    ss_encode_bytes(&state->message, EVENT_FILE_VERSION, ss_bytes_of("brain.Event:2"));
+    ss_encode_bytes(&state->message, PB_EVENT_FILE_VERSION, ss_bytes_of("brain.Event:2"));
     if (!end_event(state, err)) return false;
     begin_event(state, 0);
-    const size_t mark = ss_encode_begin(&state->message, EVENT_GRAPH);
+    const size_t mark = ss_encode_begin(&state->message, PB_EVENT_GRAPH);
     const int64_t nodes = ss_encode_graph_def(&state->message, state->profile, &state->nodes, folder);
     ss_encode_end(&state->message, mark);
     return nodes == 0 || end_event(state, err);
@@ -70,10 +63,10 @@ static bool write_graph(writer *state, uint32_t folder, ss_error *err) {
 
 static bool write_figures(writer *state, const ss_step *step, uint32_t number, ss_error *err) {
     begin_event(state, step->start_ns);
-    ss_encode_number(&state->message, EVENT_STEP, number);
-    const size_t tagged = ss_encode_begin(&state->message, EVENT_TAGGED_TRACE);
-    ss_encode_bytes(&state->message, TAGGED_TAG, ss_text_bytes(&state->tag));
-    const size_t trace = ss_encode_begin(&state->message, TAGGED_TRACE);
+    ss_encode_number(&state->message, PB_EVENT_STEP, number);
+    const size_t tagged = ss_encode_begin(&state->message, PB_EVENT_TAGGED_TRACE);
+    ss_encode_bytes(&state->message, PB_TAGGED_TAG, ss_text_bytes(&state->tag));
+    const size_t trace = ss_encode_begin(&state->message, PB_TAGGED_TRACE);
     if (!ss_encode_run_metadata(&state->message, state->selection, step)) return false;
     ss_encode_end(&state->message, trace);
     ss_encode_end(&state->message, tagged);

@@ -5,18 +5,7 @@
 #include "model/frame.h"
 #include "model/shape.h"
 #include "wire/encode.h"
-
-enum { TRACE_DEVICE = SS_LENGTH(1), TRACE_EVENT = SS_LENGTH(4) };
-enum { NUMBER_KEY = SS_VARINT(1), TEXT_KEY = SS_LENGTH(1), VALUE = SS_LENGTH(2) };
-enum { NAME = SS_LENGTH(1), ID = SS_VARINT(2), DEVICE_RESOURCE = SS_LENGTH(3) };
-enum {
-    EVENT_DEVICE = SS_VARINT(1),
-    EVENT_RESOURCE = SS_VARINT(2),
-    EVENT_NAME = SS_LENGTH(3),
-    EVENT_START = SS_VARINT(9),
-    EVENT_DURATION = SS_VARINT(10),
-    EVENT_ARGUMENT = SS_LENGTH(11)
-};
+#include "wire/tensorflow.h"
 
 typedef struct {
     ss_text *out;
@@ -28,21 +17,21 @@ typedef struct {
 } writer;
 
 static size_t begin_event(writer *state, uint32_t lane, ss_string name, int64_t start_ns, int64_t duration_ns) {
-    const size_t mark = ss_encode_begin(state->out, TRACE_EVENT);
-    ss_encode_number(state->out, EVENT_DEVICE, state->lanes.lanes.items[lane].group + 1);
-    ss_encode_number(state->out, EVENT_RESOURCE, lane + 1);
-    ss_encode_string(state->out, EVENT_NAME, ss_bytes_at(state->profile, name));
-    ss_encode_number(state->out, EVENT_START, ss_multiply(start_ns - state->zero_ns, 1000));
-    ss_encode_number(state->out, EVENT_DURATION, ss_multiply(duration_ns, 1000));
+    const size_t mark = ss_encode_begin(state->out, PB_TRACE_EVENT);
+    ss_encode_number(state->out, PB_TRACED_DEVICE, state->lanes.lanes.items[lane].group + 1);
+    ss_encode_number(state->out, PB_TRACED_RESOURCE, lane + 1);
+    ss_encode_string(state->out, PB_TRACED_NAME, ss_bytes_at(state->profile, name));
+    ss_encode_number(state->out, PB_TRACED_START, ss_multiply(start_ns - state->zero_ns, 1000));
+    ss_encode_number(state->out, PB_TRACED_DURATION, ss_multiply(duration_ns, 1000));
     return mark;
 }
 
 /* Takes its value from the scratch text, and leaves out an empty one. */
 static void write_argument(writer *state, const char *key) {
     if (state->scratch.size == 0) return;
-    const size_t mark = ss_encode_begin(state->out, EVENT_ARGUMENT);
-    ss_encode_bytes(state->out, TEXT_KEY, ss_bytes_of(key));
-    ss_encode_string(state->out, VALUE, ss_text_bytes(&state->scratch));
+    const size_t mark = ss_encode_begin(state->out, PB_TRACED_ARGUMENT);
+    ss_encode_bytes(state->out, PB_ENTRY_NAME, ss_bytes_of(key));
+    ss_encode_string(state->out, PB_ENTRY_VALUE, ss_text_bytes(&state->scratch));
     ss_encode_end(state->out, mark);
     state->scratch.size = 0;
 }
@@ -81,10 +70,10 @@ typedef struct {
 /* Begins a device or a resource, whose name is the scratch text. */
 static open_entry begin_entry(writer *state, uint64_t tag, uint32_t id) {
     open_entry marks = {.entry = ss_encode_begin(state->out, tag)};
-    ss_encode_number(state->out, NUMBER_KEY, id);
-    marks.value = ss_encode_begin(state->out, VALUE);
-    ss_encode_string(state->out, NAME, ss_text_bytes(&state->scratch));
-    ss_encode_number(state->out, ID, id);
+    ss_encode_number(state->out, PB_ENTRY_NUMBER, id);
+    marks.value = ss_encode_begin(state->out, PB_ENTRY_VALUE);
+    ss_encode_string(state->out, PB_DEVICE_NAME, ss_text_bytes(&state->scratch));
+    ss_encode_number(state->out, PB_DEVICE_ID, id);
     state->scratch.size = 0;
     return marks;
 }
@@ -98,11 +87,11 @@ static void end_entry(writer *state, open_entry marks) {
 static void write_device(writer *state, uint32_t group) {
     ss_text_put(&state->scratch, "Ops of ");
     ss_lanes_write_group_name(&state->scratch, &state->lanes, group);
-    const open_entry device = begin_entry(state, TRACE_DEVICE, group + 1);
+    const open_entry device = begin_entry(state, PB_TRACE_DEVICE, group + 1);
     for (uint32_t lane = 0; lane < state->lanes.lanes.count; lane++) {
         if (state->lanes.lanes.items[lane].group != group) continue;
         ss_lanes_write_name(&state->scratch, &state->lanes, lane);
-        end_entry(state, begin_entry(state, DEVICE_RESOURCE, lane + 1));
+        end_entry(state, begin_entry(state, PB_DEVICE_RESOURCE, lane + 1));
     }
     end_entry(state, device);
 }

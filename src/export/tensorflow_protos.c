@@ -5,32 +5,7 @@
 #include "export/text.h"
 #include "model/shape.h"
 #include "wire/encode.h"
-
-enum { GRAPH_NODE = SS_LENGTH(1) };
-enum {
-    NODE_NAME = SS_LENGTH(1),
-    NODE_OP = SS_LENGTH(2),
-    NODE_INPUT = SS_LENGTH(3),
-    NODE_DEVICE = SS_LENGTH(4),
-    NODE_ATTR = SS_LENGTH(5)
-};
-enum { ENTRY_KEY = SS_LENGTH(1), ENTRY_VALUE = SS_LENGTH(2), VALUE_LIST = SS_LENGTH(1), LIST_SHAPE = SS_LENGTH(7) };
-enum { SHAPE_DIM = SS_LENGTH(2), SHAPE_UNKNOWN_RANK = SS_VARINT(3), DIM_SIZE = SS_VARINT(1) };
-enum { METADATA_STATS = SS_LENGTH(1), STATS_ROW = SS_LENGTH(1), ROW_NAME = SS_LENGTH(1), ROW_RECORD = SS_LENGTH(2) };
-enum {
-    RECORD_NAME = SS_LENGTH(1),
-    RECORD_START_MICROS = SS_VARINT(2),
-    RECORD_KERNEL_END_MICROS = SS_VARINT(4),
-    RECORD_END_MICROS = SS_VARINT(5),
-    RECORD_MEMORY = SS_LENGTH(6),
-    RECORD_OUTPUT = SS_LENGTH(7),
-    RECORD_LABEL = SS_LENGTH(8),
-    RECORD_START_NANOS = SS_VARINT(13),
-    RECORD_END_NANOS = SS_VARINT(16),
-};
-enum { MEMORY_ALLOCATOR = SS_LENGTH(1), MEMORY_TOTAL = SS_VARINT(2), MEMORY_RECORD = SS_LENGTH(6) };
-enum { ALLOCATION_MICROS = SS_VARINT(1), ALLOCATION_BYTES = SS_VARINT(2) };
-enum { OUTPUT_SLOT = SS_VARINT(1), OUTPUT_TENSOR = SS_LENGTH(3), TENSOR_SHAPE = SS_LENGTH(2) };
+#include "wire/tensorflow.h"
 
 /* Takes the next output off an interned list, which model/shape.h describes. */
 static bool next_output(ss_bytes *rest, int64_t *slot, ss_shape *shape) {
@@ -44,10 +19,10 @@ static bool next_output(ss_bytes *rest, int64_t *slot, ss_shape *shape) {
 
 static void write_shape(ss_text *out, uint64_t tag, ss_shape shape) {
     const size_t mark = ss_encode_begin(out, tag);
-    ss_encode_number(out, SHAPE_UNKNOWN_RANK, shape.rank < 0);
+    ss_encode_number(out, PB_SHAPE_UNKNOWN_RANK, shape.rank < 0);
     for (int64_t i = 0; i < shape.rank; i++) {
-        const size_t dim = ss_encode_begin(out, SHAPE_DIM);
-        ss_encode_number(out, DIM_SIZE, shape.dims[i]);
+        const size_t dim = ss_encode_begin(out, PB_SHAPE_DIM);
+        ss_encode_number(out, PB_DIM_SIZE, shape.dims[i]);
         ss_encode_end(out, dim);
     }
     ss_encode_end(out, mark);
@@ -55,13 +30,13 @@ static void write_shape(ss_text *out, uint64_t tag, ss_shape shape) {
 
 /* The list has no slots, so it ends at the first output that is missing. */
 static void write_shapes_attribute(ss_text *out, ss_bytes outputs) {
-    const size_t entry = ss_encode_begin(out, NODE_ATTR);
-    ss_encode_bytes(out, ENTRY_KEY, ss_bytes_of("_output_shapes"));
-    const size_t value = ss_encode_begin(out, ENTRY_VALUE);
-    const size_t list = ss_encode_begin(out, VALUE_LIST);
+    const size_t entry = ss_encode_begin(out, PB_NODE_ATTR);
+    ss_encode_bytes(out, PB_ENTRY_NAME, ss_bytes_of("_output_shapes"));
+    const size_t value = ss_encode_begin(out, PB_ENTRY_VALUE);
+    const size_t list = ss_encode_begin(out, PB_ATTR_LIST);
     ss_shape shape;
     for (int64_t expected = 0, slot; next_output(&outputs, &slot, &shape) && slot == expected; expected++)
-        write_shape(out, LIST_SHAPE, shape);
+        write_shape(out, PB_LIST_SHAPE, shape);
     ss_encode_end(out, list);
     ss_encode_end(out, value);
     ss_encode_end(out, entry);
@@ -74,16 +49,16 @@ static void spell_input(ss_text *text, const ss_profile *profile, const ss_edge 
 }
 
 static void write_node(ss_text *out, const ss_profile *profile, const ss_listed_node *node, ss_text *scratch) {
-    const size_t mark = ss_encode_begin(out, GRAPH_NODE);
-    ss_encode_string(out, NODE_NAME, ss_bytes_at(profile, node->name));
-    ss_encode_string(out, NODE_OP, ss_bytes_at(profile, node->type));
+    const size_t mark = ss_encode_begin(out, PB_GRAPH_NODE);
+    ss_encode_string(out, PB_NODE_NAME, ss_bytes_at(profile, node->name));
+    ss_encode_string(out, PB_NODE_OP, ss_bytes_at(profile, node->type));
     SS_EACH(i, node->inputs) {
         scratch->size = 0;
         spell_input(scratch, profile, &profile->edges.items[i]);
-        ss_encode_string(out, NODE_INPUT, ss_text_bytes(scratch));
+        ss_encode_string(out, PB_NODE_INPUT, ss_text_bytes(scratch));
     }
     if (node->device != SS_NONE)
-        ss_encode_string(out, NODE_DEVICE, ss_bytes_at(profile, profile->devices.items[node->device].name));
+        ss_encode_string(out, PB_NODE_DEVICE, ss_bytes_at(profile, profile->devices.items[node->device].name));
     if (node->outputs) write_shapes_attribute(out, ss_pool_get(&profile->outputs, node->outputs));
     ss_encode_end(out, mark);
 }
@@ -114,32 +89,32 @@ typedef struct {
 
 static void write_times(const step_writer *state, int64_t start_ns, int64_t duration_ns, int64_t cleanup_ns) {
     const int64_t since_epoch_ns = start_ns + state->profile->origin_ns;
-    ss_encode_number(state->out, RECORD_START_MICROS, since_epoch_ns / 1000);
-    ss_encode_number(state->out, RECORD_KERNEL_END_MICROS, (duration_ns - cleanup_ns) / 1000);
-    ss_encode_number(state->out, RECORD_END_MICROS, duration_ns / 1000);
-    ss_encode_number(state->out, RECORD_START_NANOS, since_epoch_ns);
-    ss_encode_number(state->out, RECORD_END_NANOS, duration_ns);
+    ss_encode_number(state->out, PB_RECORD_START_MICROS, since_epoch_ns / 1000);
+    ss_encode_number(state->out, PB_RECORD_KERNEL_END_MICROS, (duration_ns - cleanup_ns) / 1000);
+    ss_encode_number(state->out, PB_RECORD_END_MICROS, duration_ns / 1000);
+    ss_encode_number(state->out, PB_RECORD_START_NANOS, since_epoch_ns);
+    ss_encode_number(state->out, PB_RECORD_END_NANOS, duration_ns);
 }
 
 /* Writes the records from `*at` on that share an op and an allocator, and moves past them. */
 static void write_allocator_use(step_writer *state, uint32_t *at) {
     const ss_profile *profile = state->profile;
     const ss_allocation *first = &profile->allocations.items[state->allocations.items[*at].value];
-    const size_t mark = ss_encode_begin(state->out, RECORD_MEMORY);
-    ss_encode_string(state->out, MEMORY_ALLOCATOR,
+    const size_t mark = ss_encode_begin(state->out, PB_RECORD_ALLOCATOR);
+    ss_encode_string(state->out, PB_ALLOCATOR_NAME,
                      ss_bytes_at(profile, profile->allocators.items[first->allocator].name));
     int64_t total_bytes = 0;
     for (; *at < state->allocations.count && state->allocations.items[*at].key == first->op; ++*at) {
         const ss_allocation *record = &profile->allocations.items[state->allocations.items[*at].value];
         if (record->allocator != first->allocator) break;
-        const size_t inner = ss_encode_begin(state->out, MEMORY_RECORD);
-        ss_encode_number(state->out, ALLOCATION_MICROS, (record->time_ns + profile->origin_ns) / 1000);
-        ss_encode_number(state->out, ALLOCATION_BYTES, record->size_bytes);
+        const size_t inner = ss_encode_begin(state->out, PB_ALLOCATOR_RECORD);
+        ss_encode_number(state->out, PB_ALLOCATION_MICROS, (record->time_ns + profile->origin_ns) / 1000);
+        ss_encode_number(state->out, PB_ALLOCATION_BYTES, record->size_bytes);
         ss_encode_end(state->out, inner);
         total_bytes = ss_add(total_bytes, ss_max(record->size_bytes, 0));
         state->allocations.items[*at].value = SS_NONE;
     }
-    ss_encode_number(state->out, MEMORY_TOTAL, total_bytes);
+    ss_encode_number(state->out, PB_ALLOCATOR_TOTAL, total_bytes);
     ss_encode_end(state->out, mark);
 }
 
@@ -161,23 +136,23 @@ static void write_label(step_writer *state, const ss_op *op) {
         spell_input(label, profile, &profile->edges.items[i]);
     }
     ss_text_put(label, ")");
-    ss_encode_string(state->out, RECORD_LABEL, ss_text_bytes(label));
+    ss_encode_string(state->out, PB_RECORD_LABEL, ss_text_bytes(label));
 }
 
 static void write_execution(step_writer *state, const ss_execution *execution) {
     const ss_op *op = &state->profile->ops.items[execution->op];
     ss_text *out = state->out;
-    const size_t mark = ss_encode_begin(out, ROW_RECORD);
-    ss_encode_string(out, RECORD_NAME, ss_bytes_at(state->profile, op->name));
+    const size_t mark = ss_encode_begin(out, PB_ROW_RECORD);
+    ss_encode_string(out, PB_RECORD_NAME, ss_bytes_at(state->profile, op->name));
     write_times(state, execution->start_ns, execution->duration_ns, execution->cleanup_ns);
     write_memory(state, execution->op);
     ss_bytes outputs = ss_pool_get(&state->profile->outputs, execution->outputs);
     ss_shape shape;
     for (int64_t slot; next_output(&outputs, &slot, &shape);) {
-        const size_t output = ss_encode_begin(out, RECORD_OUTPUT);
-        ss_encode_number(out, OUTPUT_SLOT, slot);
-        const size_t tensor = ss_encode_begin(out, OUTPUT_TENSOR);
-        write_shape(out, TENSOR_SHAPE, shape);
+        const size_t output = ss_encode_begin(out, PB_RECORD_OUTPUT);
+        ss_encode_number(out, PB_OUTPUT_SLOT, slot);
+        const size_t tensor = ss_encode_begin(out, PB_OUTPUT_TENSOR);
+        write_shape(out, PB_TENSOR_SHAPE, shape);
         ss_encode_end(out, tensor);
         ss_encode_end(out, output);
     }
@@ -188,11 +163,11 @@ static void write_execution(step_writer *state, const ss_execution *execution) {
 /* Begins a row before its first record, so that a device with none has no row. */
 static void open_row(step_writer *state, uint32_t device, const char *suffix, size_t *mark) {
     if (*mark) return;
-    *mark = ss_encode_begin(state->out, STATS_ROW);
+    *mark = ss_encode_begin(state->out, PB_STATS_ROW);
     state->scratch.size = 0;
     ss_text_format(&state->scratch, "%s%s", ss_text_at(state->profile, state->profile->devices.items[device].name),
                    suffix);
-    ss_encode_string(state->out, ROW_NAME, ss_text_bytes(&state->scratch));
+    ss_encode_string(state->out, PB_ROW_NAME, ss_text_bytes(&state->scratch));
 }
 
 static void write_executor_row(step_writer *state, uint32_t device) {
@@ -213,8 +188,8 @@ static void write_kernel_row(step_writer *state, uint32_t device) {
         const ss_activity *kernel = &profile->activities.items[i];
         if (kernel->role != SS_ACTIVITY_KERNEL || ss_device_of_activity(profile, kernel) != device) continue;
         open_row(state, device, "/stream:all", &mark);
-        const size_t record = ss_encode_begin(state->out, ROW_RECORD);
-        ss_encode_string(state->out, RECORD_NAME, ss_bytes_at(profile, profile->ops.items[kernel->op].name));
+        const size_t record = ss_encode_begin(state->out, PB_ROW_RECORD);
+        ss_encode_string(state->out, PB_RECORD_NAME, ss_bytes_at(profile, profile->ops.items[kernel->op].name));
         write_times(state, kernel->start_ns, kernel->duration_ns, 0);
         ss_encode_end(state->out, record);
     }
@@ -231,7 +206,7 @@ bool ss_encode_run_metadata(ss_text *out, const ss_selection *selection, const s
             state.allocations.items[state.allocations.count++] = (ss_keyed){record->op, i};
     }
     ok = ok && ss_sort_keyed(state.allocations.items, state.allocations.count);
-    const size_t mark = ss_encode_begin(out, METADATA_STATS);
+    const size_t mark = ss_encode_begin(out, PB_METADATA_STEP_STATS);
     for (uint32_t device = 0; ok && device < profile->devices.count; device++) {
         if (!selection->devices[device]) continue;
         write_executor_row(&state, device);

@@ -1,24 +1,14 @@
 #include "read/code_def.h"
 
-enum { STRING_ID = SS_VARINT(1), STRING_TEXT = SS_LENGTH(2) };
-enum {
-    CODE_FRAME = SS_LENGTH(1),
-    FRAME_FILE = SS_LENGTH(1),
-    FRAME_LINE = SS_VARINT(2),
-    FRAME_FUNCTION = SS_LENGTH(3),
-    FRAME_CODE = SS_LENGTH(4),
-    FRAME_FILE_ID = SS_VARINT(6),
-    FRAME_FUNCTION_ID = SS_VARINT(7),
-    FRAME_CODE_ID = SS_VARINT(8),
-};
+#include "wire/tensorflow.h"
 
 bool ss_code_read_strings(ss_code_reader *reader, ss_wire in, uint64_t tag) {
     for (ss_field field; ss_wire_next(&in, &field);) {
         if (field.tag != tag) continue;
-        const uint64_t id = ss_wire_find(&in, field.bytes, STRING_ID).number;
+        const uint64_t id = ss_wire_find(&in, field.bytes, PB_ENTRY_NUMBER).number;
         ss_string text;
         /* String 0 is the word "none", which stands for no text. */
-        if (id != 0 && (!ss_intern(reader->profile, ss_wire_find(&in, field.bytes, STRING_TEXT).bytes, &text) ||
+        if (id != 0 && (!ss_intern(reader->profile, ss_wire_find(&in, field.bytes, PB_ENTRY_VALUE).bytes, &text) ||
                         !ss_map_put(&reader->string_by_id, ss_wide_key(id, 0), text))) {
             return false;
         }
@@ -39,11 +29,11 @@ static bool read_frame(ss_code_reader *reader, ss_wire in, uint32_t *innermost) 
     ss_frame frame = {.caller = *innermost};
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        if (field.tag == FRAME_LINE) frame.line = (int32_t)field.number;
-        if (field.tag == FRAME_FILE || field.tag == FRAME_FILE_ID) ok = read_string(reader, &field, &frame.file);
-        if (field.tag == FRAME_FUNCTION || field.tag == FRAME_FUNCTION_ID)
+        if (field.tag == PB_FRAME_LINE) frame.line = (int32_t)field.number;
+        if (field.tag == PB_FRAME_FILE || field.tag == PB_FRAME_FILE_ID) ok = read_string(reader, &field, &frame.file);
+        if (field.tag == PB_FRAME_FUNCTION || field.tag == PB_FRAME_FUNCTION_ID)
             ok = read_string(reader, &field, &frame.function);
-        if (field.tag == FRAME_CODE || field.tag == FRAME_CODE_ID) ok = read_string(reader, &field, &frame.code);
+        if (field.tag == PB_FRAME_CODE || field.tag == PB_FRAME_CODE_ID) ok = read_string(reader, &field, &frame.code);
     }
     if (!ok || frame.line <= 0) return ok;
     const ss_key place = {frame.caller, frame.file, (uint32_t)frame.line};
@@ -55,7 +45,7 @@ static bool read_frame(ss_code_reader *reader, ss_wire in, uint32_t *innermost) 
 
 bool ss_code_read_stack(ss_code_reader *reader, ss_wire in, uint32_t *innermost) {
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == CODE_FRAME && !read_frame(reader, ss_wire_enter(&in, field.bytes), innermost)) return false;
+        if (field.tag == PB_CODE_FRAME && !read_frame(reader, ss_wire_enter(&in, field.bytes), innermost)) return false;
     }
     return true;
 }

@@ -1,31 +1,22 @@
 /* TensorBoard's event files: their graphs and tagged RunMetadata. Other summaries are no part of a profile. */
 #include "read/readers.h"
+#include "wire/tensorflow.h"
 #include "wire/tfrecord.h"
 
-enum {
-    EVENT_WALL_TIME = SS_FIXED64(1),
-    EVENT_STEP = SS_VARINT(2),
-    EVENT_FILE_VERSION = SS_LENGTH(3),
-    EVENT_GRAPH = SS_LENGTH(4),
-    EVENT_SUMMARY = SS_LENGTH(5),
-    EVENT_TAGGED_TRACE = SS_LENGTH(8),
-    EVENT_META_GRAPH = SS_LENGTH(9),
-};
-enum { TAGGED_TAG = SS_LENGTH(1), TAGGED_TRACE = SS_LENGTH(2) };
 enum { SUMMARY_VALUE = SS_LENGTH(1), VALUE_TENSOR = SS_LENGTH(8), VALUE_METADATA = SS_LENGTH(9) };
-enum { METADATA_PLUGIN = SS_LENGTH(1), PLUGIN_NAME = SS_LENGTH(1), TENSOR_STRING = SS_LENGTH(8) };
+enum { METADATA_PLUGIN = SS_LENGTH(1), PLUGIN_NAME = SS_LENGTH(1) };
 enum { FIRST_RECORD_AT = 12 };
 
 int ss_events_probe(ss_bytes head) {
     /* Training data has the same framing, so look at the first record too. */
     if (!ss_tfrecord_has_header(head) || head.size == FIRST_RECORD_AT) return SS_PROBE_NO;
     const char tag = head.data[FIRST_RECORD_AT];
-    return tag == EVENT_WALL_TIME || tag == EVENT_FILE_VERSION ? SS_PROBE_CERTAIN : SS_PROBE_NO;
+    return tag == PB_EVENT_WALL_TIME || tag == PB_EVENT_FILE_VERSION ? SS_PROBE_CERTAIN : SS_PROBE_NO;
 }
 
 static bool read_tagged_trace(ss_reading *reading, const ss_wire *event, ss_bytes tagged, int64_t step) {
-    const ss_bytes tag = ss_wire_find(event, tagged, TAGGED_TAG).bytes;
-    const ss_bytes trace = ss_wire_find(event, tagged, TAGGED_TRACE).bytes;
+    const ss_bytes tag = ss_wire_find(event, tagged, PB_TAGGED_TAG).bytes;
+    const ss_bytes trace = ss_wire_find(event, tagged, PB_TAGGED_TRACE).bytes;
     ss_string tag_id;
     /* ProfilerHook, and whoever leaves out `global_step`, write step 0 and put the real number in the tag. */
     return event->fault->at || (ss_intern(reading->profile, tag, &tag_id) &&
@@ -39,7 +30,7 @@ static bool read_summary(ss_reading *reading, ss_wire in, int64_t step) {
         const ss_bytes plugin =
             ss_wire_find(&in, ss_wire_find(&in, value.bytes, VALUE_METADATA).bytes, METADATA_PLUGIN).bytes;
         if (!ss_starts_with(ss_wire_find(&in, plugin, PLUGIN_NAME).bytes, "graph_run_metadata")) continue;
-        const ss_field trace = ss_wire_find(&in, ss_wire_find(&in, value.bytes, VALUE_TENSOR).bytes, TENSOR_STRING);
+        const ss_field trace = ss_wire_find(&in, ss_wire_find(&in, value.bytes, VALUE_TENSOR).bytes, PB_TENSOR_STRING);
         if (trace.tag && !ss_run_metadata_add(reading, trace.bytes, step, 0)) return false;
     }
     return true;
@@ -48,13 +39,13 @@ static bool read_summary(ss_reading *reading, ss_wire in, int64_t step) {
 static bool read_event(ss_reading *reading, ss_bytes record) {
     ss_wire_fault fault;
     ss_wire in = ss_wire_open(record, &fault);
-    const int64_t step = (int64_t)ss_wire_find(&in, record, EVENT_STEP).number;
+    const int64_t step = (int64_t)ss_wire_find(&in, record, PB_EVENT_STEP).number;
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        if (field.tag == EVENT_GRAPH) ok = ss_graph_def_read(reading, field.bytes);
-        if (field.tag == EVENT_SUMMARY) ok = read_summary(reading, ss_wire_enter(&in, field.bytes), step);
-        if (field.tag == EVENT_META_GRAPH) ok = ss_meta_graph_read(reading, field.bytes);
-        if (field.tag == EVENT_TAGGED_TRACE) ok = read_tagged_trace(reading, &in, field.bytes, step);
+        if (field.tag == PB_EVENT_GRAPH) ok = ss_graph_def_read(reading, field.bytes);
+        if (field.tag == PB_EVENT_SUMMARY) ok = read_summary(reading, ss_wire_enter(&in, field.bytes), step);
+        if (field.tag == PB_EVENT_META_GRAPH) ok = ss_meta_graph_read(reading, field.bytes);
+        if (field.tag == PB_EVENT_TAGGED_TRACE) ok = read_tagged_trace(reading, &in, field.bytes, step);
     }
     return ok && (!fault.at || ss_reading_fault(reading, &fault, "an event"));
 }

@@ -3,20 +3,12 @@
 #include "read/node_def.h"
 #include "read/node_settings.h"
 #include "read/readers.h"
-
-enum { GRAPH_NODE = SS_LENGTH(1), GRAPH_LIBRARY = SS_LENGTH(2), LIBRARY_FUNCTION = SS_LENGTH(1) };
-enum { FUNCTION_SIGNATURE = SS_LENGTH(1), FUNCTION_NODE = SS_LENGTH(3), FUNCTION_RESULT = SS_LENGTH(4) };
-enum {
-    NAME = SS_LENGTH(1),
-    SIGNATURE_ARGUMENT = SS_LENGTH(2),
-    SIGNATURE_RESULT = SS_LENGTH(3),
-    ENTRY_VALUE = SS_LENGTH(2)
-};
+#include "wire/tensorflow.h"
 
 int ss_graph_def_probe(ss_bytes head) {
     ss_field node;
-    return ss_wire_peek_for(head, GRAPH_NODE, &node) && ss_looks_like_node_def(node.bytes) ? SS_PROBE_LIKELY
-                                                                                           : SS_PROBE_NO;
+    return ss_wire_peek_for(head, PB_GRAPH_NODE, &node) && ss_looks_like_node_def(node.bytes) ? SS_PROBE_LIKELY
+                                                                                              : SS_PROBE_NO;
 }
 
 static bool add_node(ss_profile *profile, const ss_wire *parent, ss_bytes message, bool in_function) {
@@ -30,8 +22,8 @@ static bool add_node(ss_profile *profile, const ss_wire *parent, ss_bytes messag
 static ss_bytes returned_as(const ss_wire *parent, ss_bytes function, ss_bytes name) {
     ss_wire in = ss_wire_enter(parent, function);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == FUNCTION_RESULT && ss_same(ss_wire_find(&in, field.bytes, NAME).bytes, name))
-            return ss_wire_find(&in, field.bytes, ENTRY_VALUE).bytes;
+        if (field.tag == PB_FUNCTION_RESULT && ss_same(ss_wire_find(&in, field.bytes, PB_ENTRY_NAME).bytes, name))
+            return ss_wire_find(&in, field.bytes, PB_ENTRY_VALUE).bytes;
     }
     return SS_NO_BYTES;
 }
@@ -40,12 +32,11 @@ static ss_bytes returned_as(const ss_wire *parent, ss_bytes function, ss_bytes n
 static bool add_signature(ss_profile *profile, const ss_wire *parent, ss_bytes function, uint64_t tag,
                           ss_range *edges) {
     *edges = (ss_range){.first = profile->edges.count};
-    ss_wire in = ss_wire_enter(parent, ss_wire_find(parent, function, FUNCTION_SIGNATURE).bytes);
+    ss_wire in = ss_wire_enter(parent, ss_wire_find(parent, function, PB_FUNCTION_SIGNATURE).bytes);
     for (ss_field field; ss_wire_next(&in, &field);) {
         if (field.tag != tag) continue;
-        const ss_bytes name = ss_wire_find(&in, field.bytes, NAME).bytes;
-        if (!ss_edge_add(profile, tag == SIGNATURE_RESULT ? returned_as(&in, function, name) : name, edges))
-            return false;
+        const ss_bytes name = ss_wire_find(&in, field.bytes, PB_OP_NAME).bytes;
+        if (!ss_edge_add(profile, tag == PB_OP_RESULT ? returned_as(&in, function, name) : name, edges)) return false;
     }
     return true;
 }
@@ -53,19 +44,20 @@ static bool add_signature(ss_profile *profile, const ss_wire *parent, ss_bytes f
 static bool add_function(ss_profile *profile, ss_wire in, ss_bytes message) {
     ss_function function = {.graph = profile->graphs.count - 1, .nodes.first = profile->nodes.count};
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == FUNCTION_NODE && !add_node(profile, &in, field.bytes, true)) return false;
+        if (field.tag == PB_FUNCTION_NODE && !add_node(profile, &in, field.bytes, true)) return false;
     }
     function.nodes.count = profile->nodes.count - function.nodes.first;
-    return ss_intern(profile, ss_wire_find(&in, ss_wire_find(&in, message, FUNCTION_SIGNATURE).bytes, NAME).bytes,
+    return ss_intern(profile,
+                     ss_wire_find(&in, ss_wire_find(&in, message, PB_FUNCTION_SIGNATURE).bytes, PB_OP_NAME).bytes,
                      &function.name) &&
-           add_signature(profile, &in, message, SIGNATURE_ARGUMENT, &function.arguments) &&
-           add_signature(profile, &in, message, SIGNATURE_RESULT, &function.results) &&
+           add_signature(profile, &in, message, PB_OP_ARGUMENT, &function.arguments) &&
+           add_signature(profile, &in, message, PB_OP_RESULT, &function.results) &&
            SS_PUSH(profile->functions, function);
 }
 
 static bool add_library(ss_profile *profile, ss_wire in) {
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == LIBRARY_FUNCTION && !add_function(profile, ss_wire_enter(&in, field.bytes), field.bytes))
+        if (field.tag == PB_LIBRARY_FUNCTION && !add_function(profile, ss_wire_enter(&in, field.bytes), field.bytes))
             return false;
     }
     return true;
@@ -77,10 +69,10 @@ bool ss_graph_def_read(ss_reading *reading, ss_bytes data) {
     ss_wire_fault fault;
     ss_wire in = ss_wire_open(data, &fault);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == GRAPH_NODE && !add_node(profile, &in, field.bytes, false)) return false;
+        if (field.tag == PB_GRAPH_NODE && !add_node(profile, &in, field.bytes, false)) return false;
         ss_reading_advance(reading, in.at);
     }
-    const ss_wire library = ss_wire_enter(&in, ss_wire_find(&in, data, GRAPH_LIBRARY).bytes);
+    const ss_wire library = ss_wire_enter(&in, ss_wire_find(&in, data, PB_GRAPH_LIBRARY).bytes);
     if (!add_library(profile, library)) return false;
     if (!fault.at) {
         reading->found_something = true;

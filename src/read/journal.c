@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "read/manifest.h"
 #include "read/readers.h"
+#include "wire/tensorflow.h"
 
 enum { HEADER_BYTES = SS_MAGIC_BYTES + 8, FRAME_HEAD_BYTES = 5, CRC_BYTES = 4 };
 enum {
@@ -41,7 +42,6 @@ enum {
     KIND_CONFIG = SS_LENGTH(6),
     KIND_SESSION_FRAME = SS_VARINT(7),
 };
-enum { CONFIG_INTRA_OP_THREADS = SS_VARINT(2), CONFIG_INTER_OP_THREADS = SS_VARINT(5) };
 enum {
     CALL_KIND = 0,
     CALL_FLAGS = 4,
@@ -146,8 +146,8 @@ static bool read_kind(journal *in, ss_wire wire, ss_bytes message) {
         .session_frame = look_up(in, &in->frames, ss_wire_find(&wire, message, KIND_SESSION_FRAME).number, SS_NONE),
         .parameters = SS_UNKNOWN,
         .auxiliary = ss_wire_find(&wire, message, KIND_AUXILIARY).number != 0,
-        .inter_op_threads = (int32_t)ss_wire_find(&wire, config, CONFIG_INTER_OP_THREADS).number,
-        .intra_op_threads = (int32_t)ss_wire_find(&wire, config, CONFIG_INTRA_OP_THREADS).number,
+        .inter_op_threads = (int32_t)ss_wire_find(&wire, config, PB_CONFIG_INTER_OP).number,
+        .intra_op_threads = (int32_t)ss_wire_find(&wire, config, PB_CONFIG_INTRA_OP).number,
     };
     ss_key key = {.a = kind.run};
     if (!intern_field(in, &wire, message, KIND_IDENTITY, &key.b) ||

@@ -5,19 +5,14 @@
 #include "model/op.h"
 #include "model/shape.h"
 #include "wire/dtype.h"
-
-enum { NODE_NAME = SS_LENGTH(1), NODE_OP = SS_LENGTH(2), NODE_INPUT = SS_LENGTH(3), NODE_ATTR = SS_LENGTH(5) };
-enum { ENTRY_KEY = SS_LENGTH(1), ENTRY_VALUE = SS_LENGTH(2) };
-enum { VALUE_LIST = SS_LENGTH(1), VALUE_DTYPE = SS_VARINT(6), VALUE_SHAPE = SS_LENGTH(7) };
-enum { LIST_TEXT = SS_LENGTH(2), LIST_INTEGER = SS_VARINT(3), LIST_PACKED_INTEGERS = SS_LENGTH(3) };
-enum { SHAPE_DIM = SS_LENGTH(2), SHAPE_UNKNOWN_RANK = SS_VARINT(3), DIM_SIZE = SS_VARINT(1) };
+#include "wire/tensorflow.h"
 
 ss_node_def ss_node_def_open(const ss_wire *parent, ss_bytes message) {
     ss_node_def node = {.fields = ss_wire_enter(parent, message), .name = SS_NO_BYTES, .type = SS_NO_BYTES};
     ss_wire in = node.fields;
     for (ss_field field; !(node.name.size && node.type.size) && ss_wire_next(&in, &field);) {
-        if (field.tag == NODE_NAME) node.name = field.bytes;
-        if (field.tag == NODE_OP) node.type = field.bytes;
+        if (field.tag == PB_NODE_NAME) node.name = field.bytes;
+        if (field.tag == PB_NODE_OP) node.type = field.bytes;
     }
     return node;
 }
@@ -26,7 +21,7 @@ bool ss_node_def_inputs(ss_profile *profile, const ss_node_def *node, ss_range *
     *inputs = (ss_range){.first = profile->edges.count};
     ss_wire in = node->fields;
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == NODE_INPUT && !ss_edge_add(profile, field.bytes, inputs)) return false;
+        if (field.tag == PB_NODE_INPUT && !ss_edge_add(profile, field.bytes, inputs)) return false;
     }
     return true;
 }
@@ -34,8 +29,8 @@ bool ss_node_def_inputs(ss_profile *profile, const ss_node_def *node, ss_range *
 ss_bytes ss_node_def_attribute(const ss_node_def *node, const char *key) {
     ss_wire in = node->fields;
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == NODE_ATTR && ss_is(ss_wire_find(&in, field.bytes, ENTRY_KEY).bytes, key)) {
-            return ss_wire_find(&in, field.bytes, ENTRY_VALUE).bytes;
+        if (field.tag == PB_NODE_ATTR && ss_is(ss_wire_find(&in, field.bytes, PB_ENTRY_NAME).bytes, key)) {
+            return ss_wire_find(&in, field.bytes, PB_ENTRY_VALUE).bytes;
         }
     }
     return SS_NO_BYTES;
@@ -47,9 +42,10 @@ bool ss_shape_proto_encode(const ss_wire *parent, ss_bytes shape, int64_t slot, 
     bool unknown_rank = false;
     ss_wire in = ss_wire_enter(parent, shape);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == SHAPE_DIM && !SS_PUSH(*encoded, (int64_t)ss_wire_find(&in, field.bytes, DIM_SIZE).number))
+        if (field.tag == PB_SHAPE_DIM &&
+            !SS_PUSH(*encoded, (int64_t)ss_wire_find(&in, field.bytes, PB_DIM_SIZE).number))
             return false;
-        if (field.tag == SHAPE_UNKNOWN_RANK) unknown_rank = field.number != 0;
+        if (field.tag == PB_SHAPE_UNKNOWN_RANK) unknown_rank = field.number != 0;
     }
     encoded->items[first_dim - 1] = unknown_rank ? -1 : (int64_t)(encoded->count - first_dim);
     if (unknown_rank) encoded->count = first_dim;
@@ -58,7 +54,7 @@ bool ss_shape_proto_encode(const ss_wire *parent, ss_bytes shape, int64_t slot, 
 
 static ss_wire open_list(const ss_node_def *node, const char *key) {
     return ss_wire_enter(&node->fields,
-                         ss_wire_find(&node->fields, ss_node_def_attribute(node, key), VALUE_LIST).bytes);
+                         ss_wire_find(&node->fields, ss_node_def_attribute(node, key), PB_ATTR_LIST).bytes);
 }
 
 static int64_t read_window(const ss_node_def *node) {
@@ -66,8 +62,8 @@ static int64_t read_window(const ss_node_def *node) {
     ss_wire in = open_list(node, "ksize");
     for (ss_field field; ss_wire_next(&in, &field);) {
         if (product == SS_UNKNOWN) product = 1;
-        if (field.tag == LIST_INTEGER) product = ss_max(ss_multiply(product, (int64_t)field.number), 0);
-        ss_wire packed = ss_wire_enter(&in, field.tag == LIST_PACKED_INTEGERS ? field.bytes : SS_NO_BYTES);
+        if (field.tag == PB_LIST_INTEGER) product = ss_max(ss_multiply(product, (int64_t)field.number), 0);
+        ss_wire packed = ss_wire_enter(&in, field.tag == PB_LIST_PACKED_INTEGERS ? field.bytes : SS_NO_BYTES);
         for (uint64_t size; ss_wire_varint(&packed, &size);) product = ss_max(ss_multiply(product, (int64_t)size), 0);
     }
     return ss_max(product, 0);
@@ -77,7 +73,7 @@ static bool read_fused_ops(ss_profile *profile, const ss_node_def *node, ss_stri
     ss_text joined = {0};
     ss_wire in = open_list(node, "fused_ops");
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag != LIST_TEXT) continue;
+        if (field.tag != PB_LIST_TEXT) continue;
         if (joined.size) ss_text_put(&joined, ",");
         ss_text_add(&joined, field.bytes);
     }
@@ -86,7 +82,7 @@ static bool read_fused_ops(ss_profile *profile, const ss_node_def *node, ss_stri
 }
 
 static bool read_variable_shape(ss_profile *profile, const ss_node_def *node, ss_outputs *outputs) {
-    const ss_field shape = ss_wire_find(&node->fields, ss_node_def_attribute(node, "shape"), VALUE_SHAPE);
+    const ss_field shape = ss_wire_find(&node->fields, ss_node_def_attribute(node, "shape"), PB_ATTR_SHAPE);
     if (!shape.tag) return true;
     ss_numbers encoded = {0};
     const bool ok = ss_shape_proto_encode(&node->fields, shape.bytes, 0, &encoded) &&
@@ -98,7 +94,7 @@ static bool read_variable_shape(ss_profile *profile, const ss_node_def *node, ss
 bool ss_node_def_attributes(ss_profile *profile, const ss_node_def *node, ss_attributes *attributes) {
     if (ss_type_is_variable(node->type)) {
         attributes->element_bytes =
-            ss_dtype_bytes(ss_wire_find(&node->fields, ss_node_def_attribute(node, "dtype"), VALUE_DTYPE).number);
+            ss_dtype_bytes(ss_wire_find(&node->fields, ss_node_def_attribute(node, "dtype"), PB_ATTR_DTYPE).number);
         return read_variable_shape(profile, node, &attributes->shape);
     }
     if (ss_contains(node->type, "Fused")) return read_fused_ops(profile, node, &attributes->fused_ops);
@@ -119,7 +115,7 @@ bool ss_looks_like_node_name(ss_bytes text) { return made_of(text, "_./->") && t
 bool ss_looks_like_node_def(ss_bytes message) {
     ss_field name;
     ss_field type;
-    return ss_wire_peek_for(message, NODE_NAME, &name) && ss_wire_peek_for(message, NODE_OP, &type) &&
+    return ss_wire_peek_for(message, PB_NODE_NAME, &name) && ss_wire_peek_for(message, PB_NODE_OP, &type) &&
            name.bytes.size > 0 && (unsigned char)name.bytes.data[0] >= ' ' && made_of(type.bytes, "_>") &&
            (isupper((unsigned char)type.bytes.data[0]) || type.bytes.data[0] == '_');
 }

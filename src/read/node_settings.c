@@ -2,19 +2,9 @@
 
 #include "model/shape.h"
 #include "wire/dtype.h"
+#include "wire/tensorflow.h"
 
-enum { NODE_ATTR = SS_LENGTH(5), ENTRY_KEY = SS_LENGTH(1), ENTRY_VALUE = SS_LENGTH(2) };
-enum {
-    VALUE_LIST = SS_LENGTH(1),
-    VALUE_TEXT = SS_LENGTH(2),
-    VALUE_FLAG = SS_VARINT(5),
-    VALUE_DTYPE = SS_VARINT(6),
-    VALUE_SHAPE = SS_LENGTH(7),
-    VALUE_TENSOR = SS_LENGTH(8),
-    VALUE_FUNCTION = SS_LENGTH(10),
-    FUNCTION_NAME = SS_LENGTH(1),
-};
-enum { TENSOR_DTYPE = SS_VARINT(1), TENSOR_SHAPE = SS_LENGTH(2), TENSOR_CONTENT = SS_LENGTH(4) };
+enum { FUNCTION_NAME = SS_LENGTH(1) };
 enum { INTEGERS = 3, TENSOR_INT32S = 7, TENSOR_INT64S = 10 };
 enum { DT_INT32 = 3, DT_INT64 = 9, MOST_ELEMENTS = 16 };
 
@@ -42,12 +32,13 @@ static bool add_setting(reader *state, ss_setting setting) {
 static bool read_setting(reader *state, ss_setting_key key, ss_wire in, ss_bytes value) {
     ss_setting setting = {.key = key};
     const ss_bytes text = key == SS_SETTING_FUNCTION
-                              ? ss_wire_find(&in, ss_wire_find(&in, value, VALUE_FUNCTION).bytes, FUNCTION_NAME).bytes
-                              : ss_wire_find(&in, value, VALUE_TEXT).bytes;
-    const ss_field list = ss_wire_find(&in, value, VALUE_LIST);
+                              ? ss_wire_find(&in, ss_wire_find(&in, value, PB_ATTR_FUNCTION).bytes, FUNCTION_NAME).bytes
+                              : ss_wire_find(&in, value, PB_ATTR_TEXT).bytes;
+    const ss_field list = ss_wire_find(&in, value, PB_ATTR_LIST);
     return ss_intern(state->profile, text, &setting.text) && begin_numbers(state) &&
            ss_collect_integers(list.tag ? ss_wire_enter(&in, list.bytes) : in, INTEGERS, &state->encoded) &&
-           (!ss_wire_find(&in, value, VALUE_FLAG).number || SS_PUSH(state->encoded, 1)) && add_setting(state, setting);
+           (!ss_wire_find(&in, value, PB_ATTR_FLAG).number || SS_PUSH(state->encoded, 1)) &&
+           add_setting(state, setting);
 }
 
 static bool read_elements(reader *state, const ss_wire *parent, ss_bytes tensor, uint64_t dtype, int64_t count) {
@@ -55,7 +46,7 @@ static bool read_elements(reader *state, const ss_wire *parent, ss_bytes tensor,
     bool ok =
         begin_numbers(state) && ss_collect_integers(ss_wire_enter(parent, tensor),
                                                     dtype == DT_INT32 ? TENSOR_INT32S : TENSOR_INT64S, &state->encoded);
-    for (ss_bytes rest = ss_head(ss_wire_find(parent, tensor, TENSOR_CONTENT).bytes, MOST_ELEMENTS * width);
+    for (ss_bytes rest = ss_head(ss_wire_find(parent, tensor, PB_TENSOR_CONTENT).bytes, MOST_ELEMENTS * width);
          ok && rest.size >= width; rest = ss_after(rest, width)) {
         ok = SS_PUSH(state->encoded, width == 4 ? (int32_t)ss_load32(rest.data) : (int64_t)ss_load64(rest.data));
     }
@@ -74,9 +65,9 @@ static bool read_shape(reader *state, const ss_wire *parent, ss_field shape) {
 }
 
 static bool read_constant(reader *state, const ss_wire *parent, ss_bytes tensor) {
-    const uint64_t dtype = ss_wire_find(parent, tensor, TENSOR_DTYPE).number;
-    ss_field shape = ss_wire_find(parent, tensor, TENSOR_SHAPE);
-    shape.tag = TENSOR_SHAPE; /* A scalar may leave it out. */
+    const uint64_t dtype = ss_wire_find(parent, tensor, PB_TENSOR_DTYPE).number;
+    ss_field shape = ss_wire_find(parent, tensor, PB_TENSOR_SHAPE);
+    shape.tag = PB_TENSOR_SHAPE; /* A scalar may leave it out. */
     if (!read_shape(state, parent, shape)) return false;
     const int64_t count = ss_shape_elements(ss_output_shape(state->profile, state->node->attributes.shape, 0));
     return (dtype != DT_INT32 && dtype != DT_INT64) || count < 0 || count > MOST_ELEMENTS ||
@@ -86,7 +77,7 @@ static bool read_constant(reader *state, const ss_wire *parent, ss_bytes tensor)
 static bool read_output_shapes(reader *state, ss_wire list) {
     int64_t slot = 0;
     for (ss_field field; ss_wire_next(&list, &field);) {
-        if (field.tag == VALUE_SHAPE && !ss_shape_proto_encode(&list, field.bytes, slot++, &state->encoded))
+        if (field.tag == PB_ATTR_SHAPE && !ss_shape_proto_encode(&list, field.bytes, slot++, &state->encoded))
             return false;
     }
     return keep_encoded(state, &state->node->outputs);
@@ -118,11 +109,11 @@ static bool read_attribute(reader *state, const ss_wire *parent, ss_bytes key, s
     };
     if (key.size == 0 || key.data[0] == 'T') return true; /* Types, which nearly every node has. */
     if (ss_is(key, "_output_shapes"))
-        return read_output_shapes(state, ss_wire_enter(parent, ss_wire_find(parent, value, VALUE_LIST).bytes));
-    if (ss_is(key, "value")) return read_constant(state, parent, ss_wire_find(parent, value, VALUE_TENSOR).bytes);
-    if (ss_is(key, "shape")) return read_shape(state, parent, ss_wire_find(parent, value, VALUE_SHAPE));
+        return read_output_shapes(state, ss_wire_enter(parent, ss_wire_find(parent, value, PB_ATTR_LIST).bytes));
+    if (ss_is(key, "value")) return read_constant(state, parent, ss_wire_find(parent, value, PB_ATTR_TENSOR).bytes);
+    if (ss_is(key, "shape")) return read_shape(state, parent, ss_wire_find(parent, value, PB_ATTR_SHAPE));
     if (ss_is(key, "dtype"))
-        state->node->holds_floats = ss_dtype_is_float(ss_wire_find(parent, value, VALUE_DTYPE).number);
+        state->node->holds_floats = ss_dtype_is_float(ss_wire_find(parent, value, PB_ATTR_DTYPE).number);
     for (size_t i = 0; i < SS_COUNT(settings); i++) {
         if (key.data[0] == settings[i].name[0] && ss_is(key, settings[i].name))
             return read_setting(state, settings[i].key, ss_wire_enter(parent, value), value);
@@ -136,9 +127,9 @@ bool ss_node_settings_read(ss_profile *profile, const ss_node_def *def, ss_node 
     ss_wire in = def->fields;
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        if (field.tag != NODE_ATTR) continue;
-        ok = read_attribute(&state, &in, ss_wire_find(&in, field.bytes, ENTRY_KEY).bytes,
-                            ss_wire_find(&in, field.bytes, ENTRY_VALUE).bytes);
+        if (field.tag != PB_NODE_ATTR) continue;
+        ok = read_attribute(&state, &in, ss_wire_find(&in, field.bytes, PB_ENTRY_NAME).bytes,
+                            ss_wire_find(&in, field.bytes, PB_ENTRY_VALUE).bytes);
     }
     free(state.encoded.items);
     return ok;

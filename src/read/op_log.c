@@ -2,19 +2,18 @@
 #include "read/code_def.h"
 #include "read/node_def.h"
 #include "read/readers.h"
-
-enum { LOG_ENTRY = SS_LENGTH(1), LOG_STRING = SS_LENGTH(2) };
-enum { ENTRY_NAME = SS_LENGTH(1), ENTRY_FLOPS = SS_VARINT(2), ENTRY_TYPE = SS_LENGTH(3), ENTRY_CODE = SS_LENGTH(4) };
+#include "wire/tensorflow.h"
 
 int ss_op_log_probe(ss_bytes head) {
     ss_field entry;
-    while (ss_wire_peek(&head, &entry) && entry.tag == LOG_ENTRY) {
+    while (ss_wire_peek(&head, &entry) && entry.tag == PB_LOG_ENTRY) {
         bool named = false;
         bool described = false;
         for (ss_field field; ss_wire_peek(&entry.bytes, &field);) {
-            if (field.tag == ENTRY_NAME) {
+            if (field.tag == PB_LOGGED_NAME) {
                 named = ss_looks_like_node_name(field.bytes);
-            } else if (field.tag == ENTRY_FLOPS || field.tag == ENTRY_TYPE || field.tag == ENTRY_CODE) {
+            } else if (field.tag == PB_LOGGED_FLOAT_OPS || field.tag == PB_LOGGED_TYPE ||
+                       field.tag == PB_LOGGED_STACK) {
                 described = true;
             } else {
                 return SS_PROBE_NO;
@@ -29,10 +28,10 @@ int ss_op_log_probe(ss_bytes head) {
 static bool read_entry(ss_code_reader *log, ss_wire in) {
     ss_node node = {.frame = SS_NONE};
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == ENTRY_NAME && !ss_intern(log->profile, field.bytes, &node.name)) return false;
-        if (field.tag == ENTRY_CODE && !ss_code_read_stack(log, ss_wire_enter(&in, field.bytes), &node.frame))
+        if (field.tag == PB_LOGGED_NAME && !ss_intern(log->profile, field.bytes, &node.name)) return false;
+        if (field.tag == PB_LOGGED_STACK && !ss_code_read_stack(log, ss_wire_enter(&in, field.bytes), &node.frame))
             return false;
-        if (field.tag == ENTRY_TYPE && ss_is(field.bytes, "_trainable_variables")) node.trainable = true;
+        if (field.tag == PB_LOGGED_TYPE && ss_is(field.bytes, "_trainable_variables")) node.trainable = true;
     }
     SS_LAST(log->profile->graphs)->knows_trainable |= node.trainable;
     return ss_graph_add_node(log->profile, node);
@@ -42,9 +41,9 @@ bool ss_op_log_read(ss_reading *reading, ss_bytes data) {
     ss_code_reader log = {.profile = reading->profile};
     ss_wire_fault fault;
     ss_wire in = ss_wire_open(data, &fault);
-    bool ok = ss_graph_begin(log.profile, reading->source, true) && ss_code_read_strings(&log, in, LOG_STRING);
+    bool ok = ss_graph_begin(log.profile, reading->source, true) && ss_code_read_strings(&log, in, PB_LOG_STRING);
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        if (field.tag == LOG_ENTRY) ok = read_entry(&log, ss_wire_enter(&in, field.bytes));
+        if (field.tag == PB_LOG_ENTRY) ok = read_entry(&log, ss_wire_enter(&in, field.bytes));
     }
     ss_code_reader_free(&log);
     reading->found_something = !fault.at;

@@ -1,8 +1,7 @@
 #include "read/partitions.h"
 
 #include "read/node_def.h"
-
-enum { GRAPH_NODE = SS_LENGTH(1), VALUE_TEXT = SS_LENGTH(2) };
+#include "wire/tensorflow.h"
 
 typedef struct {
     ss_profile *profile;
@@ -25,7 +24,7 @@ static bool collect_ops(partitions *state, ss_range executions) {
 
 static bool read_transfer(partitions *state, const ss_node_def *node, bool sends) {
     const ss_bytes tensor_name =
-        ss_wire_find(&node->fields, ss_node_def_attribute(node, "tensor_name"), VALUE_TEXT).bytes;
+        ss_wire_find(&node->fields, ss_node_def_attribute(node, "tensor_name"), PB_ATTR_TEXT).bytes;
     ss_string tensor;
     ss_string name;
     ss_range inputs;
@@ -54,7 +53,7 @@ static bool read_node(partitions *state, const ss_node_def *node) {
 
 static bool read_graph(partitions *state, ss_wire in) {
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag != GRAPH_NODE) continue;
+        if (field.tag != PB_GRAPH_NODE) continue;
         const ss_node_def node = ss_node_def_open(&in, field.bytes);
         if (!read_node(state, &node)) return false;
     }
@@ -77,7 +76,7 @@ bool ss_partitions_describe(ss_profile *profile, ss_wire run_metadata, ss_range 
     partitions state = {.profile = profile};
     bool ok = collect_ops(&state, executions);
     for (ss_field field; ok && ss_wire_next(&run_metadata, &field);) {
-        if (field.tag == SS_PARTITION_GRAPH) ok = read_graph(&state, ss_wire_enter(&run_metadata, field.bytes));
+        if (field.tag == PB_METADATA_PARTITION) ok = read_graph(&state, ss_wire_enter(&run_metadata, field.bytes));
     }
     for (uint32_t i = 0; ok && i < state.ops.count; i++)
         bridge_transfers(&state, &profile->ops.items[state.ops.items[i]]);

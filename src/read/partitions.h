@@ -3,7 +3,5 @@
 
 #include "read/reading.h"
 
-enum { SS_PARTITION_GRAPH = SS_LENGTH(3) };
-
 /* Completes the ops of `executions` that no partition graph has described yet. Damage is left in the cursor's fault. */
 bool ss_partitions_describe(ss_profile *profile, ss_wire run_metadata, ss_range executions);

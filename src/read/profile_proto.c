@@ -5,27 +5,7 @@
 #include "read/node_def.h"
 #include "read/readers.h"
 #include "read/step_plan.h"
-
-enum {
-    PROFILE_NODE = SS_LENGTH(1),
-    PROFILE_STRING = SS_LENGTH(4),
-    KEY = SS_VARINT(1),
-    TEXT_KEY = SS_LENGTH(1),
-    VALUE = SS_LENGTH(2),
-    NUMBER_VALUE = SS_VARINT(2)
-};
-enum {
-    NODE_NAME = SS_LENGTH(1),
-    NODE_INPUT = SS_LENGTH(2),
-    NODE_SHAPE = 4,
-    NODE_TYPE_TAG = SS_LENGTH(5),
-    NODE_OP = SS_LENGTH(9),
-    NODE_CODE = SS_LENGTH(10),
-    NODE_STEP = SS_LENGTH(12),
-    NODE_SOURCE_SLOT = SS_LENGTH(14),
-    NODE_OUTPUT = SS_LENGTH(15),
-};
-enum { STEP_KERNELS = SS_LENGTH(4), STEP_HOST = SS_LENGTH(5), TIMES = SS_LENGTH(1), TUPLE_NUMBERS = 1 };
+#include "wire/tensorflow.h"
 
 typedef struct {
     ss_profile *profile;
@@ -41,9 +21,9 @@ typedef struct {
 int ss_profile_proto_probe(ss_bytes head) {
     ss_field node;
     ss_field field;
-    return ss_wire_peek_for(head, PROFILE_NODE, &node) && ss_wire_peek_for(node.bytes, VALUE, &node) &&
-                   ss_wire_peek_for(node.bytes, NODE_NAME, &field) && ss_looks_like_node_name(field.bytes) &&
-                   ss_wire_peek_for(node.bytes, NODE_OP, &field)
+    return ss_wire_peek_for(head, PB_PROFILE_NODE, &node) && ss_wire_peek_for(node.bytes, PB_ENTRY_VALUE, &node) &&
+                   ss_wire_peek_for(node.bytes, PB_PROFILED_NAME, &field) && ss_looks_like_node_name(field.bytes) &&
+                   ss_wire_peek_for(node.bytes, PB_PROFILED_OP, &field)
                ? SS_PROBE_LIKELY
                : SS_PROBE_NO;
 }
@@ -63,12 +43,12 @@ static bool encode_output(reader *state, ss_bytes message, uint64_t number, int6
 
 static bool add_graph_node(reader *state, uint64_t id, ss_bytes message) {
     ss_node node = {.frame = SS_NONE, .holds_floats = true};
-    const ss_bytes type = find(state, message, NODE_OP).bytes;
+    const ss_bytes type = find(state, message, PB_PROFILED_OP).bytes;
     state->numbers.count = 0;
-    if (!ss_intern(state->profile, find(state, message, NODE_NAME).bytes, &node.name) ||
+    if (!ss_intern(state->profile, find(state, message, PB_PROFILED_NAME).bytes, &node.name) ||
         !ss_intern(state->profile, type, &node.type) ||
         (ss_type_is_variable(type) &&
-         !(encode_output(state, message, NODE_SHAPE, 0, &state->numbers) &&
+         !(encode_output(state, message, PB_PROFILED_SHAPE, 0, &state->numbers) &&
            ss_outputs_intern(state->profile, &state->numbers, 0, &node.attributes.shape)))) {
         return false;
     }
@@ -79,9 +59,10 @@ static bool add_log_node(reader *state, uint64_t id, ss_bytes message) {
     ss_node node = {.name = ss_map_get(&state->name_by_id, ss_wide_key(id, 0)), .frame = SS_NONE};
     ss_wire in = ss_wire_enter(&state->file, message);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == NODE_CODE && !ss_code_read_stack(&state->code, ss_wire_enter(&in, field.bytes), &node.frame))
+        if (field.tag == PB_PROFILED_STACK &&
+            !ss_code_read_stack(&state->code, ss_wire_enter(&in, field.bytes), &node.frame))
             return false;
-        node.trainable |= field.tag == NODE_TYPE_TAG && ss_is(field.bytes, "_trainable_variables");
+        node.trainable |= field.tag == PB_PROFILED_TYPE && ss_is(field.bytes, "_trainable_variables");
     }
     SS_LAST(state->profile->graphs)->knows_trainable |= node.trainable;
     return ss_graph_add_node(state->profile, node);
@@ -91,8 +72,8 @@ static bool add_log_node(reader *state, uint64_t id, ss_bytes message) {
 static bool look_up(const reader *state, ss_bytes message, uint64_t tag, uint64_t key, uint64_t *value) {
     ss_wire in = ss_wire_enter(&state->file, message);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag != tag || find(state, field.bytes, KEY).number != key) continue;
-        *value = find(state, field.bytes, NUMBER_VALUE).number;
+        if (field.tag != tag || find(state, field.bytes, PB_ENTRY_NUMBER).number != key) continue;
+        *value = find(state, field.bytes, PB_ENTRY_NUMBER_VALUE).number;
         return true;
     }
     return false;
@@ -102,19 +83,19 @@ static bool describe_node(reader *state, ss_bytes message) {
     enum { MOST_INPUTS = 256 }; /* Each takes a search of the node. */
     state->inputs.size = 0;
     uint64_t id;
-    for (uint64_t index = 0; index < MOST_INPUTS && look_up(state, message, NODE_INPUT, index, &id); index++) {
+    for (uint64_t index = 0; index < MOST_INPUTS && look_up(state, message, PB_PROFILED_INPUT, index, &id); index++) {
         const uint32_t name = ss_map_get(&state->name_by_id, ss_wide_key(id, 0));
         uint64_t slot = 0;
-        look_up(state, message, NODE_SOURCE_SLOT, id, &slot);
+        look_up(state, message, PB_PROFILED_SLOT, id, &slot);
         ss_text_list(&state->inputs, name == SS_NONE ? "?" : ss_text_at(state->profile, name));
         if (slot) ss_text_format(&state->inputs, ":%u", (unsigned)slot);
     }
     state->outputs.count = 0;
     ss_wire in = ss_wire_enter(&state->file, message);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == NODE_OUTPUT &&
-            !encode_output(state, find(state, field.bytes, VALUE).bytes, TUPLE_NUMBERS,
-                           (int64_t)find(state, field.bytes, KEY).number, &state->outputs)) {
+        if (field.tag == PB_PROFILED_OUTPUT_SHAPE &&
+            !encode_output(state, find(state, field.bytes, PB_ENTRY_VALUE).bytes, PB_TUPLE_VALUES,
+                           (int64_t)find(state, field.bytes, PB_ENTRY_NUMBER).number, &state->outputs)) {
             return false;
         }
     }
@@ -123,10 +104,10 @@ static bool describe_node(reader *state, ss_bytes message) {
 
 static bool add_time(reader *state, ss_bytes node, const ss_row *row, ss_bytes tuple) {
     state->numbers.count = 0;
-    if (!ss_collect_integers(ss_wire_enter(&state->file, tuple), TUPLE_NUMBERS, &state->numbers)) return false;
+    if (!ss_collect_integers(ss_wire_enter(&state->file, tuple), PB_TUPLE_VALUES, &state->numbers)) return false;
     if (state->numbers.count < 2) return true;
     ss_record record = SS_EMPTY_RECORD;
-    record.name = find(state, node, NODE_NAME).bytes;
+    record.name = find(state, node, PB_PROFILED_NAME).bytes;
     record.start_ns = ss_multiply(state->numbers.items[0], 1000);
     record.duration_ns = ss_multiply(state->numbers.items[1], 1000);
     if (row->role != SS_ROW_EXECUTOR) return ss_step_add(&state->builder, row, &record);
@@ -134,7 +115,7 @@ static bool add_time(reader *state, ss_bytes node, const ss_row *row, ss_bytes t
         if (!SS_PUSH(state->builder.outputs, state->outputs.items[i])) return false;
     }
     /* A node that TensorFlow added at run time has its name for a type. */
-    const ss_bytes type = find(state, node, NODE_OP).bytes;
+    const ss_bytes type = find(state, node, PB_PROFILED_OP).bytes;
     return ss_step_add_op(&state->builder, row, record,
                           ss_same(type, record.name) && ss_contains(type, "_") ? SS_NO_BYTES : type,
                           ss_text_bytes(&state->inputs));
@@ -142,19 +123,19 @@ static bool add_time(reader *state, ss_bytes node, const ss_row *row, ss_bytes t
 
 static bool add_times(reader *state, ss_bytes node, const ss_field *on_device) {
     state->name.size = 0;
-    ss_text_add(&state->name, find(state, on_device->bytes, TEXT_KEY).bytes);
-    if (on_device->tag == STEP_KERNELS && ss_row_role_of(ss_text_bytes(&state->name)) == SS_ROW_EXECUTOR)
+    ss_text_add(&state->name, find(state, on_device->bytes, PB_ENTRY_NAME).bytes);
+    if (on_device->tag == PB_EXEC_ON_STREAM && ss_row_role_of(ss_text_bytes(&state->name)) == SS_ROW_EXECUTOR)
         ss_text_put(&state->name, "/stream:all");
     ss_row row;
     bool ok = ss_row_open(state->profile, ss_text_bytes(&state->name), SS_NO_BYTES, &row);
-    ss_wire in = ss_wire_enter(&state->file, find(state, on_device->bytes, VALUE).bytes);
+    ss_wire in = ss_wire_enter(&state->file, find(state, on_device->bytes, PB_ENTRY_VALUE).bytes);
     for (ss_field field; ok && ss_wire_next(&in, &field);)
-        ok = field.tag != TIMES || add_time(state, node, &row, field.bytes);
+        ok = field.tag != PB_TIMES_TUPLE || add_time(state, node, &row, field.bytes);
     return ok;
 }
 
 static bool add_step_of_node(reader *state, ss_bytes node, ss_bytes entry) {
-    const uint64_t number = find(state, entry, KEY).number;
+    const uint64_t number = find(state, entry, PB_ENTRY_NUMBER).number;
     uint32_t step = ss_map_get(&state->step_by_number, ss_wide_key(number, 0));
     if (step == SS_NONE) {
         step = state->plan.steps.count;
@@ -163,27 +144,28 @@ static bool add_step_of_node(reader *state, ss_bytes node, ss_bytes entry) {
             return false;
         SS_LAST(state->plan.steps)->label = (int64_t)number;
     }
-    ss_wire in = ss_wire_enter(&state->file, find(state, entry, VALUE).bytes);
+    ss_wire in = ss_wire_enter(&state->file, find(state, entry, PB_ENTRY_VALUE).bytes);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if ((field.tag == STEP_HOST || field.tag == STEP_KERNELS) && !add_times(state, node, &field)) return false;
+        if ((field.tag == PB_EXEC_ON_EXECUTOR || field.tag == PB_EXEC_ON_STREAM) && !add_times(state, node, &field))
+            return false;
     }
     return ss_plan_assign_latest(&state->plan, &state->builder, step);
 }
 
 static bool add_executions(reader *state, uint64_t id, ss_bytes message) {
     (void)id;
-    bool ok = !find(state, message, NODE_STEP).tag || describe_node(state, message);
+    bool ok = !find(state, message, PB_PROFILED_EXEC).tag || describe_node(state, message);
     ss_wire in = ss_wire_enter(&state->file, message);
     for (ss_field field; ok && ss_wire_next(&in, &field);)
-        ok = field.tag != NODE_STEP || add_step_of_node(state, message, field.bytes);
+        ok = field.tag != PB_PROFILED_EXEC || add_step_of_node(state, message, field.bytes);
     return ok;
 }
 
 static bool for_each_node(reader *state, bool (*add)(reader *, uint64_t, ss_bytes)) {
     ss_wire in = state->file;
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == PROFILE_NODE &&
-            !add(state, find(state, field.bytes, KEY).number, find(state, field.bytes, VALUE).bytes))
+        if (field.tag == PB_PROFILE_NODE && !add(state, find(state, field.bytes, PB_ENTRY_NUMBER).number,
+                                                 find(state, field.bytes, PB_ENTRY_VALUE).bytes))
             return false;
     }
     return true;
@@ -197,7 +179,7 @@ bool ss_profile_proto_read(ss_reading *reading, ss_bytes data) {
                     .code.profile = profile,
                     .builder = ss_step_begin(reading, SS_UNKNOWN, 0)};
     const uint32_t first_graph = profile->graphs.count;
-    bool ok = ss_code_read_strings(&state.code, state.file, PROFILE_STRING) &&
+    bool ok = ss_code_read_strings(&state.code, state.file, PB_PROFILE_STRING) &&
               ss_graph_begin(profile, reading->source, false) && for_each_node(&state, add_graph_node) &&
               ss_graph_begin(profile, reading->source, true) && for_each_node(&state, add_log_node) &&
               for_each_node(&state, add_executions);

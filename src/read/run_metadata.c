@@ -3,9 +3,9 @@
 #include "read/readers.h"
 #include "read/step_plan.h"
 #include "read/step_stats.h"
+#include "wire/tensorflow.h"
 
-enum { METADATA_STEP_STATS = SS_LENGTH(1), METADATA_FUNCTION = SS_LENGTH(4), FUNCTION_PARTITION = SS_LENGTH(1) };
-enum { FUNCTION_SOURCE = SS_LENGTH(2) };
+enum { FUNCTION_PARTITION = SS_LENGTH(1), FUNCTION_SOURCE = SS_LENGTH(2) };
 
 /* TensorFlow stops collecting at this many records, and says nothing. */
 enum { MOST_RECORDS = 1 << 20 };
@@ -14,13 +14,13 @@ int ss_run_metadata_probe(ss_bytes head) {
     ss_field field;
     ss_field graph;
     while (ss_wire_peek(&head, &field)) {
-        if (field.tag == METADATA_STEP_STATS) {
+        if (field.tag == PB_METADATA_STEP_STATS) {
             if (ss_looks_like_step_stats(field.bytes)) return SS_PROBE_LIKELY;
             if (field.number > 0) return SS_PROBE_NO;
             if (head.size == 0) return SS_PROBE_MAYBE;
         }
-        if (field.tag == SS_PARTITION_GRAPH) return ss_graph_def_probe(field.bytes);
-        if (field.tag == METADATA_FUNCTION && ss_wire_peek_for(field.bytes, FUNCTION_PARTITION, &graph)) {
+        if (field.tag == PB_METADATA_PARTITION) return ss_graph_def_probe(field.bytes);
+        if (field.tag == PB_METADATA_FUNCTION && ss_wire_peek_for(field.bytes, FUNCTION_PARTITION, &graph)) {
             return ss_graph_def_probe(graph.bytes);
         }
     }
@@ -46,7 +46,7 @@ static bool warn_if_capped(ss_step_builder *builder) {
 static bool read_function_graphs(ss_reading *reading, ss_wire in) {
     for (ss_field field; ss_wire_next(&in, &field);) {
         const ss_field graph =
-            ss_wire_find(&in, field.tag == METADATA_FUNCTION ? field.bytes : SS_NO_BYTES, FUNCTION_SOURCE);
+            ss_wire_find(&in, field.tag == PB_METADATA_FUNCTION ? field.bytes : SS_NO_BYTES, FUNCTION_SOURCE);
         if (graph.tag && !ss_graph_def_read(reading, graph.bytes)) return false;
     }
     return true;
@@ -81,8 +81,8 @@ bool ss_run_metadata_add(ss_reading *reading, ss_bytes data, int64_t label, ss_s
     bool whole = false;
     bool has_partitions = false;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        has_partitions |= field.tag == SS_PARTITION_GRAPH;
-        if (field.tag != METADATA_STEP_STATS) continue;
+        has_partitions |= field.tag == PB_METADATA_PARTITION;
+        if (field.tag != PB_METADATA_STEP_STATS) continue;
         ok = ss_step_stats_add(&builder, ss_wire_enter(&in, field.bytes));
         whole = !fault.at;
     }

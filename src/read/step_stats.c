@@ -1,34 +1,7 @@
 #include "read/step_stats.h"
 
 #include "read/node_def.h"
-
-enum { STATS_ROW = SS_LENGTH(1), ROW_NAME = SS_LENGTH(1), ROW_RECORD = SS_LENGTH(2), ROW_THREAD_NAME = SS_LENGTH(3) };
-enum { THREAD_ID = SS_VARINT(1), THREAD_NAME = SS_LENGTH(2) };
-enum {
-    RECORD_NAME = SS_LENGTH(1),
-    RECORD_START_MICROS = SS_VARINT(2),
-    RECORD_KERNEL_END_MICROS = SS_VARINT(4),
-    RECORD_END_MICROS = SS_VARINT(5),
-    RECORD_MEMORY = SS_LENGTH(6),
-    RECORD_OUTPUT = SS_LENGTH(7),
-    RECORD_LABEL = SS_LENGTH(8),
-    RECORD_THREAD = SS_VARINT(10),
-    RECORD_MEMORY_STATS = SS_LENGTH(12),
-    RECORD_START_NANOS = SS_VARINT(13),
-    RECORD_KERNEL_END_NANOS = SS_VARINT(15),
-    RECORD_END_NANOS = SS_VARINT(16),
-    RECORD_SCHEDULED_NANOS = SS_VARINT(17),
-};
-enum { MEMORY_ALLOCATOR = SS_LENGTH(1), MEMORY_IN_USE = SS_VARINT(5), MEMORY_RECORD = SS_LENGTH(6) };
-enum { STATS_PERSISTENT = SS_VARINT(3), STATS_DEVICE_PERSISTENT = SS_VARINT(4) };
-enum { ALLOCATION_MICROS = SS_VARINT(1), ALLOCATION_BYTES = SS_VARINT(2) };
-enum { OUTPUT_SLOT = SS_VARINT(1), OUTPUT_TENSOR = SS_LENGTH(3) };
-enum {
-    TENSOR_DTYPE = SS_VARINT(1),
-    TENSOR_SHAPE = SS_LENGTH(2),
-    TENSOR_ALLOCATION = SS_LENGTH(4),
-    REQUESTED_BYTES = SS_VARINT(1)
-};
+#include "wire/tensorflow.h"
 
 typedef struct {
     ss_bytes name, message;
@@ -50,7 +23,7 @@ typedef struct {
 bool ss_looks_like_step_stats(ss_bytes message) {
     ss_field row;
     ss_field name;
-    return ss_wire_peek_for(message, STATS_ROW, &row) && ss_wire_peek_for(row.bytes, ROW_NAME, &name) &&
+    return ss_wire_peek_for(message, PB_STATS_ROW, &row) && ss_wire_peek_for(row.bytes, PB_ROW_NAME, &name) &&
            ss_starts_with(name.bytes, "/");
 }
 
@@ -69,7 +42,7 @@ static uint32_t time_queued(uint64_t start_nanos, uint64_t scheduled_nanos) {
 
 static bool read_allocations(row_reader *reader, ss_wire in, ss_bytes memory) {
     ss_profile *profile = reader->builder->reading->profile;
-    const ss_bytes name = ss_wire_find(&in, memory, MEMORY_ALLOCATOR).bytes;
+    const ss_bytes name = ss_wire_find(&in, memory, PB_ALLOCATOR_NAME).bytes;
     if (reader->latest_allocator == SS_NONE || !ss_same(name, reader->latest_allocator_name)) {
         if (!ss_profile_allocator(profile, reader->row.device, name, &reader->latest_allocator)) return false;
         reader->latest_allocator_name = name;
@@ -77,16 +50,16 @@ static bool read_allocations(row_reader *reader, ss_wire in, ss_bytes memory) {
     }
     for (ss_field field; ss_wire_next(&in, &field);) {
         ss_allocation allocation = {.op = SS_NONE, .allocator = reader->latest_allocator & SS_NO_ALLOCATOR};
-        if (field.tag == MEMORY_IN_USE && (int64_t)field.number > reader->highest_in_use) {
+        if (field.tag == PB_ALLOCATOR_IN_USE && (int64_t)field.number > reader->highest_in_use) {
             allocation.role = SS_MEMORY_IN_USE;
             allocation.size_bytes = reader->highest_in_use = (int64_t)field.number;
             if (!SS_PUSH(profile->allocations, allocation)) return false;
         }
-        if (field.tag != MEMORY_RECORD) continue;
+        if (field.tag != PB_ALLOCATOR_RECORD) continue;
         ss_wire record = ss_wire_enter(&in, field.bytes);
         for (ss_field part; ss_wire_next(&record, &part);) {
-            if (part.tag == ALLOCATION_MICROS) allocation.time_ns = finest(0, part.number);
-            if (part.tag == ALLOCATION_BYTES) allocation.size_bytes = (int64_t)part.number;
+            if (part.tag == PB_ALLOCATION_MICROS) allocation.time_ns = finest(0, part.number);
+            if (part.tag == PB_ALLOCATION_BYTES) allocation.size_bytes = (int64_t)part.number;
         }
         if (allocation.time_ns < 0) {
             ss_reading_skip(reader->builder->reading, SS_SKIP_BAD_TIME);
@@ -100,7 +73,7 @@ static bool read_allocations(row_reader *reader, ss_wire in, ss_bytes memory) {
 static bool read_persistent(ss_profile *profile, ss_wire in) {
     ss_allocation held = {.allocator = SS_NO_ALLOCATOR, .role = SS_MEMORY_PERSISTENT};
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == STATS_PERSISTENT || field.tag == STATS_DEVICE_PERSISTENT)
+        if (field.tag == PB_MEMORY_PERSISTENT || field.tag == PB_MEMORY_DEVICE_PERSISTENT)
             held.size_bytes = ss_add(held.size_bytes, (int64_t)field.number);
     }
     return held.size_bytes <= 0 || SS_PUSH(profile->allocations, held);
@@ -110,17 +83,18 @@ static bool read_output(row_reader *reader, ss_wire in, ss_record *record) {
     int64_t slot = 0;
     ss_wire tensor = ss_wire_enter(&in, SS_NO_BYTES);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == OUTPUT_SLOT) slot = (int64_t)field.number;
-        if (field.tag == OUTPUT_TENSOR) tensor = ss_wire_enter(&in, field.bytes);
+        if (field.tag == PB_OUTPUT_SLOT) slot = (int64_t)field.number;
+        if (field.tag == PB_OUTPUT_TENSOR) tensor = ss_wire_enter(&in, field.bytes);
     }
     ss_bytes allocation = SS_NO_BYTES;
     for (ss_field field; ss_wire_next(&tensor, &field);) {
-        if (field.tag == TENSOR_DTYPE && slot == 0) record->first_output_dtype = field.number;
-        if (field.tag == TENSOR_SHAPE) return ss_shape_proto_encode(&in, field.bytes, slot, &reader->builder->outputs);
-        if (field.tag == TENSOR_ALLOCATION) allocation = field.bytes;
+        if (field.tag == PB_TENSOR_DTYPE && slot == 0) record->first_output_dtype = field.number;
+        if (field.tag == PB_TENSOR_SHAPE)
+            return ss_shape_proto_encode(&in, field.bytes, slot, &reader->builder->outputs);
+        if (field.tag == PB_DESCRIPTION_BUFFER) allocation = field.bytes;
     }
     /* A transfer has a size and no shape. */
-    record->first_output_bytes = (int64_t)ss_wire_find(&in, allocation, REQUESTED_BYTES).number;
+    record->first_output_bytes = (int64_t)ss_wire_find(&in, allocation, PB_BUFFER_REQUESTED).number;
     return true;
 }
 
@@ -145,23 +119,23 @@ static bool read_record(row_reader *reader, ss_wire in) {
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
         switch (field.tag) {
-            case RECORD_NAME: record.name = field.bytes; break;
-            case RECORD_LABEL: record.label = field.bytes; break;
-            case RECORD_START_MICROS: raw.start_micros = field.number; break;
-            case RECORD_KERNEL_END_MICROS: raw.kernel_end_micros = field.number; break;
-            case RECORD_END_MICROS: raw.end_micros = field.number; break;
-            case RECORD_START_NANOS: raw.start_nanos = field.number; break;
-            case RECORD_KERNEL_END_NANOS: raw.kernel_end_nanos = field.number; break;
-            case RECORD_END_NANOS: raw.end_nanos = field.number; break;
-            case RECORD_SCHEDULED_NANOS: raw.scheduled_nanos = field.number; break;
-            case RECORD_THREAD: raw.thread = field.number; break;
-            case RECORD_OUTPUT:
+            case PB_RECORD_NAME: record.name = field.bytes; break;
+            case PB_RECORD_LABEL: record.label = field.bytes; break;
+            case PB_RECORD_START_MICROS: raw.start_micros = field.number; break;
+            case PB_RECORD_KERNEL_END_MICROS: raw.kernel_end_micros = field.number; break;
+            case PB_RECORD_END_MICROS: raw.end_micros = field.number; break;
+            case PB_RECORD_START_NANOS: raw.start_nanos = field.number; break;
+            case PB_RECORD_KERNEL_END_NANOS: raw.kernel_end_nanos = field.number; break;
+            case PB_RECORD_END_NANOS: raw.end_nanos = field.number; break;
+            case PB_RECORD_SCHEDULED_NANOS: raw.scheduled_nanos = field.number; break;
+            case PB_RECORD_THREAD: raw.thread = field.number; break;
+            case PB_RECORD_OUTPUT:
                 ok = !is_execution || read_output(reader, ss_wire_enter(&in, field.bytes), &record);
                 break;
-            case RECORD_MEMORY:
+            case PB_RECORD_ALLOCATOR:
                 ok = !is_execution || read_allocations(reader, ss_wire_enter(&in, field.bytes), field.bytes);
                 break;
-            case RECORD_MEMORY_STATS:
+            case PB_RECORD_MEMORY_STATS:
                 ok = !is_execution ||
                      read_persistent(reader->builder->reading->profile, ss_wire_enter(&in, field.bytes));
                 break;
@@ -179,8 +153,8 @@ static bool read_record(row_reader *reader, ss_wire in) {
 
 static bool read_thread_name(row_reader *reader, const ss_wire *parent, ss_bytes entry) {
     ss_string name;
-    return ss_intern(reader->builder->reading->profile, ss_wire_find(parent, entry, THREAD_NAME).bytes, &name) &&
-           ss_map_put(&reader->thread_names, ss_wide_key(ss_wire_find(parent, entry, THREAD_ID).number, 0), name);
+    return ss_intern(reader->builder->reading->profile, ss_wire_find(parent, entry, PB_ENTRY_VALUE).bytes, &name) &&
+           ss_map_put(&reader->thread_names, ss_wide_key(ss_wire_find(parent, entry, PB_ENTRY_NUMBER).number, 0), name);
 }
 
 /* Moves the host row's activities to a track per thread. timeline.py overwrites the ids with lanes that count from 0,
@@ -210,8 +184,8 @@ static bool read_row(ss_step_builder *builder, ss_wire in, const row_text *text)
     row_reader reader = {.builder = builder, .latest_allocator = SS_NONE};
     bool ok = ss_row_open(builder->reading->profile, text->name, text->nearest_executor, &reader.row);
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        if (field.tag == ROW_RECORD) ok = read_record(&reader, ss_wire_enter(&in, field.bytes));
-        if (field.tag == ROW_THREAD_NAME) ok = read_thread_name(&reader, &in, field.bytes);
+        if (field.tag == PB_ROW_RECORD) ok = read_record(&reader, ss_wire_enter(&in, field.bytes));
+        if (field.tag == PB_ROW_THREAD_NAME) ok = read_thread_name(&reader, &in, field.bytes);
         ss_reading_advance(builder->reading, in.at);
     }
     ok = ok && assign_threads(&reader);
@@ -236,9 +210,9 @@ bool ss_step_stats_add(ss_step_builder *builder, ss_wire step_stats) {
     row_texts rows = {0};
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&step_stats, &field);) {
-        if (field.tag != STATS_ROW) continue;
+        if (field.tag != PB_STATS_ROW) continue;
         ss_field name;
-        const bool named = ss_wire_peek_for(field.bytes, ROW_NAME, &name);
+        const bool named = ss_wire_peek_for(field.bytes, PB_ROW_NAME, &name);
         ok = SS_PUSH(rows, (row_text){.name = named ? name.bytes : SS_NO_BYTES, .message = field.bytes});
     }
     find_nearest_executors(&rows);

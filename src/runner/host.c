@@ -79,8 +79,8 @@ void ss_add_process_name(ss_text *out) {
 void ss_encode_fact(ss_text *out, const char *name, const char *value) {
     if (!value || !*value) return;
     const size_t mark = ss_encode_begin(out, PROCESS_FACT);
-    ss_encode_bytes(out, SS_DEF_KEY, ss_bytes_of(name));
-    ss_encode_bytes(out, SS_DEF_VALUE, ss_bytes_of(value));
+    ss_encode_bytes(out, PB_ENTRY_NAME, ss_bytes_of(name));
+    ss_encode_bytes(out, PB_ENTRY_VALUE, ss_bytes_of(value));
     ss_encode_end(out, mark);
 }
 

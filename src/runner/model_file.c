@@ -6,8 +6,8 @@
 
 #include "read/readers.h"
 #include "runner/model_text.h"
+#include "wire/tensorflow.h"
 
-enum { META_GRAPH = SS_LENGTH(2), META_ABOUT = SS_LENGTH(1), META_GRAPH_DEF = SS_LENGTH(2) };
 enum { ABOUT_TAG = SS_LENGTH(4), ABOUT_VERSION = SS_LENGTH(5), HEAD_BYTES = 4096 };
 
 static bool is_folder(const char *path) {
@@ -98,7 +98,7 @@ static bool read_file(ss_model_file *model, ss_bytes *message, bool *is_saved_mo
 /* With commas between them. */
 static const char *tags_of(ss_arena *arena, ss_bytes meta_graph) {
     const char *tags = "";
-    for (ss_bytes rest = ss_proto_field(meta_graph, META_ABOUT), tag; tags && ss_proto_take(&rest, ABOUT_TAG, &tag);)
+    for (ss_bytes rest = ss_proto_field(meta_graph, PB_META_ABOUT), tag; tags && ss_proto_take(&rest, ABOUT_TAG, &tag);)
         tags = ss_arena_format(arena, "%s%s%.*s", tags, *tags ? "," : "", (int)tag.size, tag.data);
     return tags;
 }
@@ -118,7 +118,7 @@ static bool choose_meta_graph(ss_model_file *model, ss_bytes saved_model, const 
     ss_text choices = {0};
     int count = 0;
     bool found = false;
-    while (!found && ss_proto_take(&saved_model, META_GRAPH, &model->meta_graph)) {
+    while (!found && ss_proto_take(&saved_model, PB_MODEL_META_GRAPH, &model->meta_graph)) {
         if (!(model->tags = tags_of(&model->arena, model->meta_graph))) break;
         found = has_tags(model->tags, wanted) && has_tags(wanted, model->tags);
         ss_text_format(&choices, "%s'%s'", count++ ? ", " : "", model->tags);
@@ -138,8 +138,8 @@ static bool choose_signature(ss_model_file *model, const ss_run_request *request
     ss_bytes chosen = SS_NO_BYTES;
     int count = 0;
     bool found = false;
-    for (ss_bytes rest = model->meta_graph, entry; ss_proto_take(&rest, SS_META_SIGNATURE, &entry);) {
-        const ss_bytes name = ss_proto_field(entry, SS_DEF_KEY);
+    for (ss_bytes rest = model->meta_graph, entry; ss_proto_take(&rest, PB_META_SIGNATURE, &entry);) {
+        const ss_bytes name = ss_proto_field(entry, PB_ENTRY_NAME);
         if (ss_starts_with(name, "__saved_model_")) continue;
         ss_text_format(&choices, "%s%.*s", count++ ? ", " : "", (int)name.size, name.data);
         if (!found) chosen = entry;
@@ -151,8 +151,8 @@ static bool choose_signature(ss_model_file *model, const ss_run_request *request
         ss_fail(err, SS_BAD_USAGE, "%s: no signature '%s'. %s%s", model->path, wanted,
                 count ? "Choose with --signature from: " : "It has none", ss_text_string(&choices));
     } else if (found) {
-        model->signature = ss_proto_field(chosen, SS_DEF_VALUE);
-        ok = (model->signature_name = ss_arena_copy(&model->arena, ss_proto_field(chosen, SS_DEF_KEY))) != NULL;
+        model->signature = ss_proto_field(chosen, PB_ENTRY_VALUE);
+        ok = (model->signature_name = ss_arena_copy(&model->arena, ss_proto_field(chosen, PB_ENTRY_NAME))) != NULL;
     }
     return ss_text_free(&choices) && ok;
 }
@@ -160,8 +160,8 @@ static bool choose_signature(ss_model_file *model, const ss_run_request *request
 static bool open_saved_model(ss_model_file *model, ss_bytes message, const ss_run_request *request, ss_error *err) {
     if (!choose_meta_graph(model, message, request->tags, err) || !choose_signature(model, request, err)) return false;
     const ss_bytes path = ss_bytes_of(model->path);
-    const ss_bytes about = ss_proto_field(model->meta_graph, META_ABOUT);
-    model->graph = ss_proto_field(model->meta_graph, META_GRAPH_DEF);
+    const ss_bytes about = ss_proto_field(model->meta_graph, PB_META_ABOUT);
+    model->graph = ss_proto_field(model->meta_graph, PB_META_GRAPH_DEF);
     model->folder = ss_contains(path, "/") ? ss_arena_copy(&model->arena, ss_head(path, ss_find_last(path, "/"))) : ".";
     model->saved_by = ss_arena_copy(&model->arena, ss_proto_field(about, ABOUT_VERSION));
     return model->folder && model->saved_by;
@@ -182,7 +182,7 @@ bool ss_model_file_open(ss_model_file *model, const ss_run_request *request, ss_
                        "%s: a frozen graph has no tags or signatures. Name its tensors with --input and --fetch",
                        model->path);
     }
-    return ss_def_index_make(&model->index, model->graph, SS_DEF_NODE) &&
+    return ss_def_index_make(&model->index, model->graph, PB_GRAPH_NODE) &&
            (model->index.nodes.count || ss_fail(err, SS_BAD_INPUT, "%s: it holds no nodes of a graph", model->path));
 }
 

@@ -22,8 +22,6 @@ typedef struct {
     ss_arena arena;
 } ss_model_file;
 
-enum { SS_META_COLLECTION = SS_LENGTH(4), SS_META_SIGNATURE = SS_LENGTH(5), SS_COLLECTION_ITEM = SS_LENGTH(1) };
-
 /* Fills the zeroed `model`. Close it even on failure. */
 bool ss_model_file_open(ss_model_file *model, const ss_run_request *request, ss_error *err);
 void ss_model_file_close(ss_model_file *model);

@@ -2,8 +2,9 @@
 
 #include "base/suggest.h"
 #include "model/op.h"
+#include "wire/tensorflow.h"
 
-enum { SIGNATURE_INPUT = SS_LENGTH(1), SIGNATURE_OUTPUT = SS_LENGTH(2), COMPONENT = SS_LENGTH(2) };
+enum { COMPONENT = SS_LENGTH(2) };
 enum { INFO_SHAPE = SS_LENGTH(3), INFO_SPARSE = SS_LENGTH(4), INFO_COMPOSITE = SS_LENGTH(5) };
 enum { MOST_LISTED = 16, LONGEST_SUGGESTED = 40 };
 
@@ -81,7 +82,7 @@ static bool add_tensor_info(const chooser *state, ss_port_list *list, ss_bytes k
     ss_bytes composite = ss_proto_field(info, INFO_COMPOSITE);
     if (sparse.size == 0 && composite.size == 0) {
         const uint32_t count = list->count;
-        if (!add_promised(state, list, key, "", ss_proto_field(info, SS_DEF_NAME))) return false;
+        if (!add_promised(state, list, key, "", ss_proto_field(info, PB_TENSOR_INFO_NAME))) return false;
         const ss_bytes shape = ss_proto_field(info, INFO_SHAPE);
         if (list->count > count && shape.size) SS_LAST(*list)->promised = ss_dims_of_proto(shape);
         return true;
@@ -92,7 +93,7 @@ static bool add_tensor_info(const chooser *state, ss_port_list *list, ss_bytes k
     ss_bytes component;
     for (int i = 0; ok && ss_proto_take(&composite, COMPONENT, &component); i++) {
         const char *part = ss_arena_format(&state->ports->arena, "/%d", i);
-        ok = part && add_promised(state, list, key, part, ss_proto_field(component, SS_DEF_NAME));
+        ok = part && add_promised(state, list, key, part, ss_proto_field(component, PB_TENSOR_INFO_NAME));
     }
     return ok;
 }
@@ -116,7 +117,7 @@ static void mark_flattened_sparse(ss_port *parts) {
 
 static bool add_signature(const chooser *state, uint64_t tag, ss_port_list *list) {
     for (ss_bytes rest = state->model->signature, entry; ss_proto_take(&rest, tag, &entry);) {
-        if (!add_tensor_info(state, list, ss_proto_field(entry, SS_DEF_KEY), ss_proto_field(entry, SS_DEF_VALUE)))
+        if (!add_tensor_info(state, list, ss_proto_field(entry, PB_ENTRY_NAME), ss_proto_field(entry, PB_ENTRY_VALUE)))
             return false;
     }
     /* A map is saved in any order. */
@@ -145,7 +146,7 @@ static bool spread_marks(const chooser *state, uint8_t *marks) {
         const uint8_t before = marks[i] & IS_FED;
         if (is_source(&state->nodes[i])) marks[i] |= IS_FED;
         const bool is_bystander = ss_contains_any(state->nodes[i].type, WORDS("Summary", "NoOp"));
-        for (ss_bytes rest = state->nodes[i].message, input; ss_proto_take(&rest, SS_DEF_INPUT, &input);) {
+        for (ss_bytes rest = state->nodes[i].message, input; ss_proto_take(&rest, PB_NODE_INPUT, &input);) {
             const uint32_t producer = ss_def_index_find(&state->model->index, input);
             if (producer == SS_NONE) continue;
             if (!is_bystander) marks[producer] |= IS_USED;
@@ -212,7 +213,7 @@ static bool look_up(const chooser *state, const char *noun, const char *name, co
 
 static bool choose_outputs(const chooser *state, const ss_word_list *fetches) {
     ss_port_list usual = {0};
-    bool ok = add_signature(state, SIGNATURE_OUTPUT, &usual) && (usual.count || infer_outputs(state, &usual));
+    bool ok = add_signature(state, PB_SIGNATURE_OUTPUT, &usual) && (usual.count || infer_outputs(state, &usual));
     for (uint32_t i = 0; ok && i < (fetches->count ? fetches->count : usual.count); i++) {
         ss_port port;
         if (fetches->count) {
@@ -239,12 +240,12 @@ static ss_sparse_part sparse_part_named(const chooser *state, const char *node) 
 /* What is taken from a queue has its shape only in the queue's node. */
 static void note_queued_shape(const chooser *state, ss_port *port) {
     const ss_def_node *node = &state->nodes[port->node];
-    const uint32_t queue = ss_def_index_find(&state->model->index, ss_proto_field(node->message, SS_DEF_INPUT));
+    const uint32_t queue = ss_def_index_find(&state->model->index, ss_proto_field(node->message, PB_NODE_INPUT));
     if (!ss_starts_with(node->type, "QueueDequeue") || queue == SS_NONE) return;
     ss_bytes shapes = ss_proto_list_attribute(state->nodes[queue].message, "shapes");
     ss_bytes shape = SS_NO_BYTES;
     for (int i = 0; i <= port->slot; i++) {
-        if (!ss_proto_take(&shapes, SS_DEF_LISTED_SHAPE, &shape)) return;
+        if (!ss_proto_take(&shapes, PB_LIST_SHAPE, &shape)) return;
     }
     const ss_dims element = ss_dims_of_proto(shape);
     const int batched = ss_contains_any(node->type, WORDS("Many", "UpTo"));
@@ -288,7 +289,7 @@ static bool find_needed(const chooser *state, const ss_port_list *known, ss_port
         const ss_def_node *node = &state->nodes[path.pending.items[--path.pending.count]];
         state->ports->reads_variables |= ss_type_is_variable(node->type);
         if (ss_contains(node->type, "PyFunc")) *python = node->name;
-        for (ss_bytes rest = node->message, input; ok && ss_proto_take(&rest, SS_DEF_INPUT, &input);)
+        for (ss_bytes rest = node->message, input; ok && ss_proto_take(&rest, PB_NODE_INPUT, &input);)
             ok = reach(state, &path, input);
     }
     free(path.is_known);
@@ -388,7 +389,7 @@ bool ss_ports_choose(ss_ports *ports, const ss_model_file *model, const ss_run_r
     ss_port_list known = {0};
     ss_port_list usual = {0};
     const char *python = NULL;
-    const bool ok = choose_outputs(&state, &request->fetches) && add_signature(&state, SIGNATURE_INPUT, &known) &&
+    const bool ok = choose_outputs(&state, &request->fetches) && add_signature(&state, PB_SIGNATURE_INPUT, &known) &&
                     find_needed(&state, &known, &usual, &python) && name_inputs(&state, request, &usual, &known) &&
                     find_needed(&state, &known, &ports->inputs, &python) && check_inputs(&state, &known, python);
     free(known.items);

@@ -1,6 +1,6 @@
 #include "runner/protos.h"
 
-enum { LARGEST_CONSTANT = 1024, TENSOR_DTYPE = SS_VARINT(1), TENSOR_SHAPE = SS_LENGTH(2), PARTITION = SS_LENGTH(3) };
+enum { LARGEST_CONSTANT = 1024 };
 
 bool ss_proto_take(ss_bytes *rest, uint64_t tag, ss_bytes *value) {
     ss_wire_fault fault;
@@ -21,13 +21,13 @@ ss_bytes ss_proto_field(ss_bytes message, uint64_t tag) {
 
 ss_bytes ss_proto_entry(ss_bytes message, uint64_t tag, const char *key) {
     for (ss_bytes entry; ss_proto_take(&message, tag, &entry);) {
-        if (ss_is(ss_proto_field(entry, SS_DEF_KEY), key)) return ss_proto_field(entry, SS_DEF_VALUE);
+        if (ss_is(ss_proto_field(entry, PB_ENTRY_NAME), key)) return ss_proto_field(entry, PB_ENTRY_VALUE);
     }
     return SS_NO_BYTES;
 }
 
 ss_bytes ss_proto_list_attribute(ss_bytes node, const char *name) {
-    return ss_proto_field(ss_proto_entry(node, SS_DEF_ATTRIBUTE, name), SS_DEF_LIST);
+    return ss_proto_field(ss_proto_entry(node, PB_NODE_ATTR, name), PB_ATTR_LIST);
 }
 
 uint64_t ss_proto_number(ss_bytes message, uint64_t tag) {
@@ -39,10 +39,10 @@ uint64_t ss_proto_number(ss_bytes message, uint64_t tag) {
 bool ss_def_index_make(ss_def_index *index, ss_bytes container, uint64_t node_tag) {
     for (ss_bytes message; ss_proto_take(&container, node_tag, &message);) {
         uint32_t id;
-        if (!ss_pool_add(&index->names, ss_proto_field(message, SS_DEF_NAME), &id)) return false;
+        if (!ss_pool_add(&index->names, ss_proto_field(message, PB_NODE_NAME), &id)) return false;
         /* TensorFlow refuses a graph with an empty or a repeated name. */
         if (id <= index->nodes.count) continue;
-        const ss_def_node node = {ss_pool_get(&index->names, id).data, ss_proto_field(message, SS_DEF_OP), message};
+        const ss_def_node node = {ss_pool_get(&index->names, id).data, ss_proto_field(message, PB_NODE_OP), message};
         if (!SS_PUSH(index->nodes, node)) return false;
     }
     return true;
@@ -60,7 +60,7 @@ void ss_def_index_free(ss_def_index *index) {
 }
 
 bool ss_def_is_placed_remotely(ss_bytes node) {
-    const ss_bytes device = ss_proto_field(node, SS_DEF_DEVICE);
+    const ss_bytes device = ss_proto_field(node, PB_NODE_DEVICE);
     return ss_contains(device, "job:") && !ss_contains(device, "job:localhost");
 }
 
@@ -71,14 +71,10 @@ static message_type type_of_field(message_type outer, uint64_t tag) {
         uint64_t tag;
         message_type outer, inner;
     } nesting[] = {
-        {PARTITION, TRACE, GRAPH},
-        {SS_DEF_NODE, GRAPH, NODE},
-        {SS_DEF_LIBRARY, GRAPH, LIBRARY},
-        {SS_DEF_FUNCTION, LIBRARY, FUNCTION},
-        {SS_DEF_FUNCTION_NODE, FUNCTION, NODE},
-        {SS_DEF_ATTRIBUTE, NODE, ATTRIBUTE},
-        {SS_DEF_VALUE, ATTRIBUTE, VALUE},
-        {SS_DEF_TENSOR, VALUE, TENSOR},
+        {PB_METADATA_PARTITION, TRACE, GRAPH}, {PB_GRAPH_NODE, GRAPH, NODE},
+        {PB_GRAPH_LIBRARY, GRAPH, LIBRARY},    {PB_LIBRARY_FUNCTION, LIBRARY, FUNCTION},
+        {PB_FUNCTION_NODE, FUNCTION, NODE},    {PB_NODE_ATTR, NODE, ATTRIBUTE},
+        {PB_ENTRY_VALUE, ATTRIBUTE, VALUE},    {PB_ATTR_TENSOR, VALUE, TENSOR},
     };
     for (size_t i = 0; i < SS_COUNT(nesting); i++) {
         if (nesting[i].outer == outer && nesting[i].tag == tag) return nesting[i].inner;
@@ -109,11 +105,11 @@ static void copy(ss_text *out, message_type type, ss_bytes message, field_filter
 }
 
 static bool is_remote_device(message_type type, ss_bytes message, uint64_t tag) {
-    return type == NODE && tag == SS_DEF_DEVICE && ss_def_is_placed_remotely(message);
+    return type == NODE && tag == PB_NODE_DEVICE && ss_def_is_placed_remotely(message);
 }
 
 static bool is_weight(message_type type, ss_bytes message, uint64_t tag) {
-    return type == TENSOR && message.size > LARGEST_CONSTANT && tag != TENSOR_DTYPE && tag != TENSOR_SHAPE;
+    return type == TENSOR && message.size > LARGEST_CONSTANT && tag != PB_TENSOR_DTYPE && tag != PB_TENSOR_SHAPE;
 }
 
 void ss_copy_graph_for_one_machine(ss_text *out, ss_bytes graph) { copy(out, GRAPH, graph, is_remote_device); }

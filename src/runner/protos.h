@@ -4,19 +4,7 @@
 
 #include "base/pool.h"
 #include "wire/encode.h"
-
-enum { SS_DEF_NODE = SS_LENGTH(1), SS_DEF_LIBRARY = SS_LENGTH(2), SS_DEF_FUNCTION = SS_LENGTH(1) };
-enum { SS_DEF_FUNCTION_SIGNATURE = SS_LENGTH(1), SS_DEF_FUNCTION_NODE = SS_LENGTH(3) };
-enum {
-    SS_DEF_NAME = SS_LENGTH(1),
-    SS_DEF_OP = SS_LENGTH(2),
-    SS_DEF_INPUT = SS_LENGTH(3),
-    SS_DEF_DEVICE = SS_LENGTH(4),
-    SS_DEF_ATTRIBUTE = SS_LENGTH(5),
-    SS_DEF_TENSOR = SS_LENGTH(8)
-};
-enum { SS_DEF_LIST = SS_LENGTH(1), SS_DEF_LISTED_SHAPE = SS_LENGTH(7) };
-enum { SS_DEF_KEY = SS_LENGTH(1), SS_DEF_VALUE = SS_LENGTH(2) };
+#include "wire/tensorflow.h"
 
 /* Takes fields off `*rest`, up to and including the next with `tag`. */
 bool ss_proto_take(ss_bytes *rest, uint64_t tag, ss_bytes *value);
@@ -26,7 +14,6 @@ ss_bytes ss_proto_entry(ss_bytes message, uint64_t tag, const char *key);
 /* The ListValue of a NodeDef's attribute. */
 ss_bytes ss_proto_list_attribute(ss_bytes node, const char *name);
 uint64_t ss_proto_number(ss_bytes message, uint64_t tag);
-/* The low `size` bytes of `value`, least first. */
 
 typedef struct {
     const char *name;

@@ -2,8 +2,7 @@
 
 #include <zlib.h>
 
-enum { LIST_STRING = SS_LENGTH(2), LIST_TYPE = 6 };
-enum { TENSOR_STRING = SS_LENGTH(8), FIRST_KEY_INPUT = 2 };
+enum { LIST_TYPE = 6, FIRST_KEY_INPUT = 2 };
 enum {
     FEATURES = SS_LENGTH(1),
     FEATURE = SS_LENGTH(1),
@@ -24,7 +23,7 @@ static void notice(consumers *found, ss_bytes node, ss_bytes container, uint64_t
     /* DecodeJpeg takes a PNG too. */
     static const char *const decoders[] = {"DecodeJpeg", "DecodePng", "DecodeImage", NULL};
     static const char *const callers[] = {"PartitionedCall", "While", "If", NULL};
-    const ss_bytes type = ss_proto_field(node, SS_DEF_OP);
+    const ss_bytes type = ss_proto_field(node, PB_NODE_OP);
     found->decodes_images |= ss_is_any(type, decoders);
     found->calls_functions |= ss_contains_any(type, callers);
     if (found->parser.size || !ss_is_any(type, parsers)) return;
@@ -40,17 +39,17 @@ static bool find_consumers(const ss_model_file *model, uint32_t source, consumer
     if (!follows) return false;
     follows[source] = true;
     for (uint32_t i = 0; i < index->nodes.count; i++) {
-        for (ss_bytes rest = index->nodes.items[i].message, input; ss_proto_take(&rest, SS_DEF_INPUT, &input);) {
+        for (ss_bytes rest = index->nodes.items[i].message, input; ss_proto_take(&rest, PB_NODE_INPUT, &input);) {
             const uint32_t producer = ss_def_index_find(index, input);
             follows[i] |= producer != SS_NONE && follows[producer];
         }
-        if (follows[i]) notice(found, index->nodes.items[i].message, model->graph, SS_DEF_NODE);
+        if (follows[i]) notice(found, index->nodes.items[i].message, model->graph, PB_GRAPH_NODE);
     }
     free(follows);
-    ss_bytes library = found->calls_functions ? ss_proto_field(model->graph, SS_DEF_LIBRARY) : SS_NO_BYTES;
-    for (ss_bytes function; ss_proto_take(&library, SS_DEF_FUNCTION, &function);) {
-        for (ss_bytes rest = function, node; ss_proto_take(&rest, SS_DEF_FUNCTION_NODE, &node);)
-            notice(found, node, function, SS_DEF_FUNCTION_NODE);
+    ss_bytes library = found->calls_functions ? ss_proto_field(model->graph, PB_GRAPH_LIBRARY) : SS_NO_BYTES;
+    for (ss_bytes function; ss_proto_take(&library, PB_LIBRARY_FUNCTION, &function);) {
+        for (ss_bytes rest = function, node; ss_proto_take(&rest, PB_FUNCTION_NODE, &node);)
+            notice(found, node, function, PB_FUNCTION_NODE);
     }
     return true;
 }
@@ -93,16 +92,16 @@ static bool add_keys(key_list *keys, ss_bytes message, uint64_t tag) {
 /* The sparse, the dense and then the ragged keys. They are attributes, or constants among the inputs. */
 static bool collect_keys(const consumers *found, key_list *keys) {
     ss_def_index index = {0};
-    bool ok = add_keys(keys, ss_proto_list_attribute(found->parser, "sparse_keys"), LIST_STRING) &&
-              add_keys(keys, ss_proto_list_attribute(found->parser, "dense_keys"), LIST_STRING) &&
+    bool ok = add_keys(keys, ss_proto_list_attribute(found->parser, "sparse_keys"), PB_LIST_TEXT) &&
+              add_keys(keys, ss_proto_list_attribute(found->parser, "dense_keys"), PB_LIST_TEXT) &&
               ss_def_index_make(&index, found->container, found->node_tag);
     ss_bytes rest = found->parser;
     ss_bytes input;
-    for (int i = 0; ok && ss_proto_take(&rest, SS_DEF_INPUT, &input); i++) {
+    for (int i = 0; ok && ss_proto_take(&rest, PB_NODE_INPUT, &input); i++) {
         const uint32_t node = ss_def_index_find(&index, input);
         if (i < FIRST_KEY_INPUT || node == SS_NONE) continue;
-        const ss_bytes value = ss_proto_entry(index.nodes.items[node].message, SS_DEF_ATTRIBUTE, "value");
-        ok = add_keys(keys, ss_proto_field(value, SS_DEF_TENSOR), TENSOR_STRING);
+        const ss_bytes value = ss_proto_entry(index.nodes.items[node].message, PB_NODE_ATTR, "value");
+        ok = add_keys(keys, ss_proto_field(value, PB_ATTR_TENSOR), PB_TENSOR_STRING);
     }
     ss_def_index_free(&index);
     return ok;
@@ -111,8 +110,8 @@ static bool collect_keys(const consumers *found, key_list *keys) {
 static void add_feature(ss_text *out, ss_bytes key, int64_t dtype, ss_dims dims, ss_bytes text) {
     for (int i = 0; i < dims.rank; i++) dims.sizes[i] = dims.sizes[i] == SS_OPEN ? 1 : dims.sizes[i];
     const size_t entry = ss_encode_begin(out, FEATURE);
-    ss_encode_bytes(out, SS_DEF_KEY, key);
-    const size_t feature = ss_encode_begin(out, SS_DEF_VALUE);
+    ss_encode_bytes(out, PB_ENTRY_NAME, key);
+    const size_t feature = ss_encode_begin(out, PB_ENTRY_VALUE);
     const size_t list = ss_encode_begin(out, dtype == SS_DT_STRING ? BYTES : dtype == SS_DT_FLOAT ? FLOATS : INTS);
     for (int64_t left = ss_min(ss_dims_elements(&dims), MOST_VALUES); left > 0; left--) {
         if (dtype == SS_DT_STRING) ss_encode_bytes(out, SS_LENGTH(1), text);
@@ -140,7 +139,7 @@ static bool add_example(ss_text *out, const consumers *found, ss_bytes text) {
         ss_bytes shapes = group == 1 ? ss_proto_list_attribute(found->parser, "dense_shapes") : SS_NO_BYTES;
         for (; ok && i < types.count && i < keys.count; i++) {
             ss_bytes shape = SS_NO_BYTES;
-            ss_proto_take(&shapes, SS_DEF_LISTED_SHAPE, &shape);
+            ss_proto_take(&shapes, PB_LIST_SHAPE, &shape);
             add_feature(out, keys.items[i], types.items[i], ss_dims_of_proto(shape), text);
         }
     }
@@ -154,7 +153,7 @@ bool ss_expect_text_shape(const ss_model_file *model, uint32_t node, ss_dims *di
     consumers found = {0};
     if (!find_consumers(model, node, &found)) return false;
     if (found.parser.size || found.decodes_images) {
-        const bool is_batch = ss_starts_with(ss_proto_field(found.parser, SS_DEF_OP), "ParseExample");
+        const bool is_batch = ss_starts_with(ss_proto_field(found.parser, PB_NODE_OP), "ParseExample");
         *dims = (ss_dims){.rank = is_batch ? 1 : 0, .sizes = {SS_OPEN}};
     }
     return true;

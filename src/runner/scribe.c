@@ -9,6 +9,7 @@
 #include "base/output.h"
 #include "read/manifest.h"
 #include "runner/host.h"
+#include "wire/tensorflow.h"
 #include "wire/tfrecord.h"
 
 enum { PROCESS = 1, KIND = 3, CALL = 4, TRACE = 5, NODES = 6, PROCESS_GAUGES = 9 };
@@ -20,16 +21,8 @@ enum {
     KIND_CONFIG = SS_LENGTH(6)
 };
 enum { TRACE_TAG = SS_LENGTH(2), NODES_NODE = SS_LENGTH(2), NODES_TRAINABLE = SS_LENGTH(3) };
+enum { NODE_NAME = SS_LENGTH(1) };
 enum { FLAG_TRACED = 1, FLAG_COLD = 2, FLAG_DISTURBED = 8 };
-enum { COLLECTION_BLOBS = SS_LENGTH(2), META_OBJECTS = SS_LENGTH(7), OBJECT = SS_LENGTH(1) };
-enum { OBJECT_VARIABLE = SS_LENGTH(7), VARIABLE_TRAINABLE = SS_VARINT(3), VARIABLE_NAME = SS_LENGTH(6) };
-enum {
-    EVENT_TIME = SS_FIXED64(1),
-    EVENT_STEP = SS_VARINT(2),
-    EVENT_VERSION = SS_LENGTH(3),
-    EVENT_GRAPH = SS_LENGTH(4),
-    EVENT_TAGGED_TRACE = SS_LENGTH(8)
-};
 enum { BATCH_NS = 50000000, TRACE_SHARE_BYTES = SS_DEFAULT_MAX_SIZE / 10 * 7 };
 
 static bool fail_to_write(const ss_scribe *scribe, ss_error *err) {
@@ -64,7 +57,7 @@ static ss_text *begin_event(ss_scribe *scribe) {
         double seconds;
         uint64_t bits;
     } now = {(double)ss_clock_ns(CLOCK_REALTIME) / 1e9};
-    ss_encode_varint(&scribe->message, EVENT_TIME);
+    ss_encode_varint(&scribe->message, PB_EVENT_WALL_TIME);
     ss_put_little_endian(&scribe->message, now.bits, sizeof now);
     return &scribe->message;
 }
@@ -105,28 +98,28 @@ static void add_variable(ss_text *out, const ss_model_file *model, ss_bytes name
     if (node == SS_NONE) return;
     name = ss_bytes_of(model->index.nodes.items[node].name);
     const size_t mark = ss_encode_begin(out, NODES_NODE);
-    ss_encode_bytes(out, SS_DEF_NAME, name);
+    ss_encode_bytes(out, NODE_NAME, name);
     ss_encode_end(out, mark);
     ss_encode_bytes(out, NODES_TRAINABLE, name);
 }
 
 /* TensorFlow 1 lists them in a collection. TensorFlow 2 has objects, whose nodes get "_1" and so on if names repeat. */
 static void add_trainable(ss_text *out, const ss_model_file *model) {
-    const ss_bytes collection = ss_proto_entry(model->meta_graph, SS_META_COLLECTION, "trainable_variables");
-    for (ss_bytes rest = ss_proto_field(collection, COLLECTION_BLOBS), blob;
-         ss_proto_take(&rest, SS_COLLECTION_ITEM, &blob);)
-        add_variable(out, model, ss_proto_field(blob, SS_DEF_NAME));
+    const ss_bytes collection = ss_proto_entry(model->meta_graph, PB_META_COLLECTION, "trainable_variables");
+    for (ss_bytes rest = ss_proto_field(collection, PB_COLLECTION_BLOBS), blob;
+         ss_proto_take(&rest, PB_COLLECTION_ITEM, &blob);)
+        add_variable(out, model, ss_proto_field(blob, PB_VARIABLE_DEF_NAME));
     uint32_t *uses = SS_NEW_ARRAY(uint32_t, model->index.nodes.count);
     ss_text name = {0};
-    for (ss_bytes rest = ss_proto_field(model->meta_graph, META_OBJECTS), object;
-         uses && ss_proto_take(&rest, OBJECT, &object);) {
-        const ss_bytes variable = ss_proto_field(object, OBJECT_VARIABLE);
-        const uint32_t first = ss_def_index_find(&model->index, ss_proto_field(variable, VARIABLE_NAME));
+    for (ss_bytes rest = ss_proto_field(model->meta_graph, PB_META_OBJECTS), object;
+         uses && ss_proto_take(&rest, PB_OBJECT, &object);) {
+        const ss_bytes variable = ss_proto_field(object, PB_OBJECT_VARIABLE);
+        const uint32_t first = ss_def_index_find(&model->index, ss_proto_field(variable, PB_SAVED_NAME));
         if (first == SS_NONE) continue;
         name.size = 0;
         ss_text_put(&name, model->index.nodes.items[first].name);
         if (uses[first]++) ss_text_format(&name, "_%u", uses[first] - 1);
-        if (ss_proto_number(variable, VARIABLE_TRAINABLE)) add_variable(out, model, ss_text_bytes(&name));
+        if (ss_proto_number(variable, PB_SAVED_TRAINABLE)) add_variable(out, model, ss_text_bytes(&name));
     }
     out->failed |= !ss_text_free(&name) || !uses;
     free(uses);
@@ -157,9 +150,9 @@ bool ss_scribe_begin(ss_scribe *scribe, const ss_model_file *model, ss_bytes fac
     add_trainable(out, model);
     if (out->size) end_record(scribe, NODES);
 
-    ss_encode_bytes(begin_event(scribe), EVENT_VERSION, ss_bytes_of("brain.Event:2"));
+    ss_encode_bytes(begin_event(scribe), PB_EVENT_FILE_VERSION, ss_bytes_of("brain.Event:2"));
     if (!ss_scribe_flush(scribe, err) || !end_event(scribe, err)) return false;
-    mark = ss_encode_begin(begin_event(scribe), EVENT_GRAPH);
+    mark = ss_encode_begin(begin_event(scribe), PB_EVENT_GRAPH);
     ss_copy_graph_without_weights(out, model->graph);
     ss_encode_end(out, mark);
     return end_event(scribe, err);
@@ -173,10 +166,10 @@ static bool add_trace(ss_scribe *scribe, int64_t index, ss_bytes trace, ss_error
     end_record(scribe, TRACE);
     if (!ss_scribe_flush(scribe, err)) return false;
     ss_text *out = begin_event(scribe);
-    ss_encode_number(out, EVENT_STEP, index);
-    const size_t tagged = ss_encode_begin(out, EVENT_TAGGED_TRACE);
-    ss_encode_bytes(out, SS_DEF_KEY, ss_bytes_of(tag));
-    const size_t contents = ss_encode_begin(out, SS_DEF_VALUE);
+    ss_encode_number(out, PB_EVENT_STEP, index);
+    const size_t tagged = ss_encode_begin(out, PB_EVENT_TAGGED_TRACE);
+    ss_encode_bytes(out, PB_TAGGED_TAG, ss_bytes_of(tag));
+    const size_t contents = ss_encode_begin(out, PB_TAGGED_TRACE);
     ss_copy_trace_without_weights(out, trace);
     ss_encode_end(out, contents);
     ss_encode_end(out, tagged);

@@ -6,17 +6,16 @@
 #include <unistd.h>
 
 #include "base/suggest.h"
+#include "wire/tensorflow.h"
 
-enum { CONFIG_INTRA_OP = SS_VARINT(2), CONFIG_INTER_OP = SS_VARINT(5), CONFIG_SOFT_PLACEMENT = SS_VARINT(7) };
-enum { META_SAVER = SS_LENGTH(3), META_ASSET = SS_LENGTH(6), SAVER_FILE = SS_LENGTH(1), SAVER_RESTORE = SS_LENGTH(3) };
-enum { COLLECTION_NODES = SS_LENGTH(1), COLLECTION_ANYS = SS_LENGTH(5), SIGNATURE_OUTPUT = SS_LENGTH(2) };
+enum { SAVER_FILE = SS_LENGTH(1), SAVER_RESTORE = SS_LENGTH(3) };
 enum { ASSET_TENSOR = SS_LENGTH(1), ASSET_FILE = SS_LENGTH(2), LISTED_OP = SS_LENGTH(1) };
 enum { LONGEST_QUOTE = 700, MOST_UNKNOWN_LISTED = 8 };
 
 void ss_encode_config(ss_text *out, int64_t inter_op_threads, int64_t intra_op_threads) {
-    ss_encode_number(out, CONFIG_INTRA_OP, intra_op_threads);
-    ss_encode_number(out, CONFIG_INTER_OP, inter_op_threads);
-    ss_encode_number(out, CONFIG_SOFT_PLACEMENT, true);
+    ss_encode_number(out, PB_CONFIG_INTRA_OP, intra_op_threads);
+    ss_encode_number(out, PB_CONFIG_INTER_OP, inter_op_threads);
+    ss_encode_number(out, PB_CONFIG_SOFT_PLACEMENT, true);
 }
 
 typedef struct {
@@ -29,10 +28,10 @@ static bool add_known(op_census *census, ss_bytes name) { return ss_pool_add(&ce
 
 static bool list_unknown(op_census *census, ss_bytes container, uint64_t node_tag) {
     for (ss_bytes node; ss_proto_take(&container, node_tag, &node);) {
-        const ss_bytes name = ss_proto_field(node, SS_DEF_NAME);
+        const ss_bytes name = ss_proto_field(node, PB_NODE_NAME);
         const uint32_t before = ss_pool_size(&census->known);
         uint32_t id;
-        if (!ss_pool_add(&census->known, ss_proto_field(node, SS_DEF_OP), &id)) return false;
+        if (!ss_pool_add(&census->known, ss_proto_field(node, PB_NODE_OP), &id)) return false;
         if (id < before || ++census->unknown > MOST_UNKNOWN_LISTED) continue;
         ss_suggestion suggestion = {.typed = ss_pool_get(&census->known, id).data};
         for (uint32_t i = 1; i < census->registered; i++)
@@ -48,16 +47,16 @@ static bool list_unknown(op_census *census, ss_bytes container, uint64_t node_ta
 
 static bool take_census(const ss_tf_session *state, op_census *census) {
     const TF_Buffer *ops = state->tf.GetAllOpList();
-    const ss_bytes library = ss_proto_field(state->model->graph, SS_DEF_LIBRARY);
+    const ss_bytes library = ss_proto_field(state->model->graph, PB_GRAPH_LIBRARY);
     bool ok = true;
     for (ss_bytes rest = {ops->data, ops->length}, op; ok && ss_proto_take(&rest, LISTED_OP, &op);)
-        ok = add_known(census, ss_proto_field(op, SS_DEF_NAME));
+        ok = add_known(census, ss_proto_field(op, PB_OP_NAME));
     census->registered = ss_pool_size(&census->known);
-    for (ss_bytes rest = library, function; ok && ss_proto_take(&rest, SS_DEF_FUNCTION, &function);)
-        ok = add_known(census, ss_proto_field(ss_proto_field(function, SS_DEF_FUNCTION_SIGNATURE), SS_DEF_NAME));
-    ok = ok && list_unknown(census, state->model->graph, SS_DEF_NODE);
-    for (ss_bytes rest = library, function; ok && ss_proto_take(&rest, SS_DEF_FUNCTION, &function);)
-        ok = list_unknown(census, function, SS_DEF_FUNCTION_NODE);
+    for (ss_bytes rest = library, function; ok && ss_proto_take(&rest, PB_LIBRARY_FUNCTION, &function);)
+        ok = add_known(census, ss_proto_field(ss_proto_field(function, PB_FUNCTION_SIGNATURE), PB_OP_NAME));
+    ok = ok && list_unknown(census, state->model->graph, PB_GRAPH_NODE);
+    for (ss_bytes rest = library, function; ok && ss_proto_take(&rest, PB_LIBRARY_FUNCTION, &function);)
+        ok = list_unknown(census, function, PB_FUNCTION_NODE);
     return ok;
 }
 
@@ -156,21 +155,21 @@ static bool feed_path(ss_tf_session *state, path_feeds *feeds, ss_bytes tensor, 
 }
 
 static bool feed_asset(ss_tf_session *state, path_feeds *feeds, ss_bytes asset, ss_error *err) {
-    return feed_path(state, feeds, ss_proto_field(ss_proto_field(asset, ASSET_TENSOR), SS_DEF_NAME), "assets",
+    return feed_path(state, feeds, ss_proto_field(ss_proto_field(asset, ASSET_TENSOR), PB_TENSOR_INFO_NAME), "assets",
                      ss_proto_field(asset, ASSET_FILE), err);
 }
 
 static ss_bytes collection(const ss_model_file *model, const char *name, uint64_t list_tag) {
-    return ss_proto_field(ss_proto_entry(model->meta_graph, SS_META_COLLECTION, name), list_tag);
+    return ss_proto_field(ss_proto_entry(model->meta_graph, PB_META_COLLECTION, name), list_tag);
 }
 
 static bool feed_assets(ss_tf_session *state, path_feeds *feeds, ss_error *err) {
     bool ok = true;
-    for (ss_bytes rest = state->model->meta_graph, asset; ok && ss_proto_take(&rest, META_ASSET, &asset);)
+    for (ss_bytes rest = state->model->meta_graph, asset; ok && ss_proto_take(&rest, PB_META_ASSET, &asset);)
         ok = feed_asset(state, feeds, asset, err);
-    ss_bytes older = collection(state->model, "saved_model_assets", COLLECTION_ANYS);
-    for (ss_bytes any; ok && ss_proto_take(&older, SS_COLLECTION_ITEM, &any);)
-        ok = feed_asset(state, feeds, ss_proto_field(any, SS_DEF_VALUE), err);
+    ss_bytes older = collection(state->model, "saved_model_assets", PB_COLLECTION_ANYS);
+    for (ss_bytes any; ok && ss_proto_take(&older, PB_COLLECTION_ITEM, &any);)
+        ok = feed_asset(state, feeds, ss_proto_field(any, PB_ENTRY_VALUE), err);
     return ok;
 }
 
@@ -183,7 +182,7 @@ static bool run_node(ss_tf_session *state, ss_bytes name, const path_feeds *feed
 }
 
 static bool restore(ss_tf_session *state, path_feeds *feeds, bool reads_variables, ss_error *err) {
-    const ss_bytes saver = ss_proto_field(state->model->meta_graph, META_SAVER);
+    const ss_bytes saver = ss_proto_field(state->model->meta_graph, PB_META_SAVER);
     if (saver.size == 0) return true;
     const char *index = ss_arena_format(&state->arena, "%s/variables/variables.index", state->model->folder);
     if (!index) return false;
@@ -201,11 +200,11 @@ static bool restore(ss_tf_session *state, path_feeds *feeds, bool reads_variable
 
 static ss_bytes main_op_of(const ss_model_file *model) {
     static const char key[] = "__saved_model_init_op";
-    const ss_bytes signature = ss_proto_entry(model->meta_graph, SS_META_SIGNATURE, key);
-    if (signature.size) return ss_proto_field(ss_proto_entry(signature, SIGNATURE_OUTPUT, key), SS_DEF_NAME);
-    const ss_bytes nodes = collection(model, "saved_model_main_op", COLLECTION_NODES);
-    return ss_proto_field(nodes.size ? nodes : collection(model, "legacy_init_op", COLLECTION_NODES),
-                          SS_COLLECTION_ITEM);
+    const ss_bytes signature = ss_proto_entry(model->meta_graph, PB_META_SIGNATURE, key);
+    if (signature.size) return ss_proto_field(ss_proto_entry(signature, PB_SIGNATURE_OUTPUT, key), PB_TENSOR_INFO_NAME);
+    const ss_bytes nodes = collection(model, "saved_model_main_op", PB_COLLECTION_NODES);
+    return ss_proto_field(nodes.size ? nodes : collection(model, "legacy_init_op", PB_COLLECTION_NODES),
+                          PB_COLLECTION_ITEM);
 }
 
 /* A bare graph does not say what sets it up, so this goes by TensorFlow's usual names. */

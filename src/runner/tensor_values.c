@@ -5,7 +5,6 @@
 #include "runner/protos.h"
 #include "wire/dtype.h"
 
-enum { SHAPE_DIM = SS_LENGTH(2), SHAPE_UNKNOWN_RANK = SS_VARINT(3), DIM_SIZE = SS_VARINT(1) };
 enum { BFLOAT16 = 14, REFERENCE = 100 };
 
 ss_dims_phrase ss_dims_text(const ss_dims *dims) {
@@ -50,10 +49,10 @@ bool ss_dims_parse(ss_bytes text, ss_dims *dims) {
 }
 
 ss_dims ss_dims_of_proto(ss_bytes shape) {
-    ss_dims dims = {.rank = ss_proto_number(shape, SHAPE_UNKNOWN_RANK) ? SS_OPEN : 0};
-    for (ss_bytes dim; dims.rank != SS_OPEN && ss_proto_take(&shape, SHAPE_DIM, &dim);) {
+    ss_dims dims = {.rank = ss_proto_number(shape, PB_SHAPE_UNKNOWN_RANK) ? SS_OPEN : 0};
+    for (ss_bytes dim; dims.rank != SS_OPEN && ss_proto_take(&shape, PB_SHAPE_DIM, &dim);) {
         if (dims.rank == SS_MOST_DIMS) return (ss_dims){.rank = SS_OPEN};
-        dims.sizes[dims.rank++] = ss_max((int64_t)ss_proto_number(dim, DIM_SIZE), SS_OPEN);
+        dims.sizes[dims.rank++] = ss_max((int64_t)ss_proto_number(dim, PB_DIM_SIZE), SS_OPEN);
     }
     return dims;
 }

@@ -177,8 +177,8 @@ static void write_reports(const checker *state, const char *name, bool as_json, 
     if (as_json) ss_text_put(out, state->reports.size > 0 ? "]}" : "}");
     ss_text *result = &state->reply->result;
     const size_t entry = ss_encode_begin(result, ADVICE_CHECKER);
-    ss_encode_bytes(result, ENTRY_NAME, ss_bytes_of(name));
-    ss_encode_bytes(result, ENTRY_VALUE, ss_text_bytes(&state->reports));
+    ss_encode_bytes(result, PB_ENTRY_NAME, ss_bytes_of(name));
+    ss_encode_bytes(result, PB_ENTRY_VALUE, ss_text_bytes(&state->reports));
     ss_encode_end(result, entry);
 }
 

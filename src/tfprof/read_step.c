@@ -5,10 +5,6 @@
 #include "tfprof/store.h"
 #include "wire/encode.h"
 
-enum { ALLOCATOR_NAME = SS_LENGTH(1), ALLOCATOR_TOTAL = SS_VARINT(2), ALLOCATOR_PEAK = SS_VARINT(3) };
-enum { ALLOCATOR_LIVE = SS_VARINT(4), ALLOCATOR_IN_USE = SS_VARINT(5), ALLOCATOR_RECORD = SS_LENGTH(6) };
-enum { STATS_TEMPORARY = SS_VARINT(1), STATS_PERSISTENT = SS_VARINT(3) };
-
 typedef struct {
     ss_tfprof_store *store;
     int64_t step;
@@ -36,20 +32,20 @@ static bool read_allocator(ss_tfprof_store *store, ss_tfprof_exec *exec, ss_wire
     ss_wire in = allocator;
     for (ss_field field; ss_wire_next(&in, &field);) {
         switch (field.tag) {
-            case ALLOCATOR_NAME: is_gpu = !ss_is(field.bytes, "cpu") && ss_contains(field.bytes, "GPU"); break;
-            case ALLOCATOR_TOTAL: add_to(&use->sums[TFPROF_BYTES], field.number); break;
-            case ALLOCATOR_PEAK: add_to(&use->sums[TFPROF_PEAK_BYTES], field.number); break;
-            case ALLOCATOR_LIVE: add_to(&use->sums[TFPROF_RESIDUAL_BYTES], field.number); break;
-            case ALLOCATOR_IN_USE: in_use = (int64_t)field.number; break;
+            case PB_ALLOCATOR_NAME: is_gpu = !ss_is(field.bytes, "cpu") && ss_contains(field.bytes, "GPU"); break;
+            case PB_ALLOCATOR_TOTAL: add_to(&use->sums[TFPROF_BYTES], field.number); break;
+            case PB_ALLOCATOR_PEAK: add_to(&use->sums[TFPROF_PEAK_BYTES], field.number); break;
+            case PB_ALLOCATOR_LIVE: add_to(&use->sums[TFPROF_RESIDUAL_BYTES], field.number); break;
+            case PB_ALLOCATOR_IN_USE: in_use = (int64_t)field.number; break;
             default: break;
         }
     }
     if (!is_gpu) return true;
     use->in_use = ss_max(use->in_use, in_use);
-    for (ss_field field; next_with(&allocator, ALLOCATOR_RECORD, &field);) {
+    for (ss_field field; next_with(&allocator, PB_ALLOCATOR_RECORD, &field);) {
         const ss_tfprof_detail allocation = {.kind = TFPROF_ALLOCATION,
-                                             .at = number_in(&in, field.bytes, ALLOCATION_MICROS),
-                                             .amount = number_in(&in, field.bytes, ALLOCATION_BYTES)};
+                                             .at = number_in(&in, field.bytes, PB_ALLOCATION_MICROS),
+                                             .amount = number_in(&in, field.bytes, PB_ALLOCATION_BYTES)};
         if (!ss_tfprof_add_detail(store, exec, allocation)) return false;
     }
     return true;
@@ -59,23 +55,24 @@ static void read_output(ss_tfprof_store *store, ss_wire in, memory_use *use) {
     int64_t slot = 0;
     ss_field buffer = {0};
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == OUTPUT_SLOT) slot = (int64_t)field.number;
-        if (field.tag == OUTPUT_TENSOR) buffer = ss_wire_find(&in, field.bytes, TENSOR_BUFFER);
+        if (field.tag == PB_OUTPUT_SLOT) slot = (int64_t)field.number;
+        if (field.tag == PB_OUTPUT_TENSOR) buffer = ss_wire_find(&in, field.bytes, PB_DESCRIPTION_BUFFER);
     }
     if (!buffer.tag) return;
     int64_t size = 0;
     int64_t address = 0;
     in = ss_wire_enter(&in, buffer.bytes);
     for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == BUFFER_REQUESTED || field.tag == BUFFER_ALLOCATED) size = ss_max(size, (int64_t)field.number);
-        if (field.tag == BUFFER_ADDRESS) address = (int64_t)field.number;
+        if (field.tag == PB_BUFFER_REQUESTED || field.tag == PB_BUFFER_ALLOCATED)
+            size = ss_max(size, (int64_t)field.number);
+        if (field.tag == PB_BUFFER_ADDRESS) address = (int64_t)field.number;
     }
     add_to(&use->sums[TFPROF_OUTPUT_BYTES], (uint64_t)size);
     if (!store->keeps_details) return;
     ss_text *out = &store->memory;
     const size_t entry = ss_encode_begin(out, MEMORY_OUTPUT);
-    ss_encode_number(out, ENTRY_NUMBER, slot);
-    const size_t value = ss_encode_begin(out, ENTRY_VALUE);
+    ss_encode_number(out, PB_ENTRY_NUMBER, slot);
+    const size_t value = ss_encode_begin(out, PB_ENTRY_VALUE);
     ss_encode_number(out, SS_VARINT(1), size);
     ss_encode_number(out, SS_VARINT(2), address);
     ss_encode_end(out, value);
@@ -97,11 +94,11 @@ static bool count_memory(reader *state, ss_tfprof_exec *exec, const ss_wire *in,
     memory_use use = {0};
     for (uint32_t i = 0; i < state->memory_fields.count; i++) {
         const ss_field *field = &state->memory_fields.items[i];
-        if (field->tag == RECORD_OUTPUT) {
+        if (field->tag == PB_RECORD_OUTPUT) {
             read_output(store, ss_wire_enter(in, field->bytes), &use);
-        } else if (field->tag == RECORD_MEMORY_STATS) {
-            use.temporary = number_in(in, field->bytes, STATS_TEMPORARY);
-            use.persistent = number_in(in, field->bytes, STATS_PERSISTENT);
+        } else if (field->tag == PB_RECORD_MEMORY_STATS) {
+            use.temporary = number_in(in, field->bytes, PB_MEMORY_TEMPORARY);
+            use.persistent = number_in(in, field->bytes, PB_MEMORY_PERSISTENT);
         } else if (!read_allocator(store, exec, ss_wire_enter(in, field->bytes), &use)) {
             return false;
         }
@@ -175,13 +172,13 @@ static bool read_record(reader *state, ss_wire in) {
     state->memory_fields.count = 0;
     for (ss_field field; ss_wire_next(&in, &field);) {
         switch (field.tag) {
-            case RECORD_NAME: timed.name = field.bytes; break;
-            case RECORD_LABEL: timed.label = field.bytes; break;
-            case RECORD_START: timed.start = (int64_t)field.number; break;
-            case RECORD_OP_END: timed.micros = (int64_t)field.number; break;
-            case RECORD_ALLOCATOR:
-            case RECORD_OUTPUT:
-            case RECORD_MEMORY_STATS:
+            case PB_RECORD_NAME: timed.name = field.bytes; break;
+            case PB_RECORD_LABEL: timed.label = field.bytes; break;
+            case PB_RECORD_START_MICROS: timed.start = (int64_t)field.number; break;
+            case PB_RECORD_KERNEL_END_MICROS: timed.micros = (int64_t)field.number; break;
+            case PB_RECORD_ALLOCATOR:
+            case PB_RECORD_OUTPUT:
+            case PB_RECORD_MEMORY_STATS:
                 if (!SS_PUSH(state->memory_fields, field)) return false;
                 break;
             default: break;
@@ -213,14 +210,14 @@ bool ss_tfprof_add_step_stats(ss_tfprof_store *store, int64_t step, ss_wire stat
     bool has_accelerator = false;
     bool has_stream = false;
     bool ok = ss_tfprof_add_step(store, step);
-    for (ss_field row; ok && next_with(&stats, STATS_ROW, &row);) {
-        ok = begin_row(&state, bytes_in(&stats, row.bytes, ROW_NAME));
+    for (ss_field row; ok && next_with(&stats, PB_STATS_ROW, &row);) {
+        ok = begin_row(&state, bytes_in(&stats, row.bytes, PB_ROW_NAME));
         if (ok && ss_tfprof_is_accelerator(ss_tfprof_text(store, state.row))) {
             has_accelerator = true;
             has_stream |= state.on_stream;
         }
         ss_wire in = ss_wire_enter(&stats, row.bytes);
-        for (ss_field field; ok && next_with(&in, ROW_RECORD, &field);)
+        for (ss_field field; ok && next_with(&in, PB_ROW_RECORD, &field);)
             ok = read_record(&state, ss_wire_enter(&in, field.bytes));
     }
     store->misses_streams |= has_accelerator && !has_stream;

@@ -47,12 +47,12 @@ static void encode_row(ss_text *out, const ss_tfprof_store *store, const ss_tfpr
     for (uint32_t input = 0; input < node->inputs.count; input++) {
         const ss_tfprof_shape shape = ss_tfprof_input_shape(store, row->node, input);
         const size_t entry = ss_encode_begin(out, RESULT_INPUT_SHAPE);
-        ss_encode_number(out, ENTRY_NUMBER, input);
-        const size_t value = ss_encode_begin(out, ENTRY_VALUE);
-        ss_encode_number(out, SHAPE_UNKNOWN_RANK, shape.rank == 0);
+        ss_encode_number(out, PB_ENTRY_NUMBER, input);
+        const size_t value = ss_encode_begin(out, PB_ENTRY_VALUE);
+        ss_encode_number(out, PB_SHAPE_UNKNOWN_RANK, shape.rank == 0);
         for (size_t i = 0; i < shape.rank; i++) {
-            const size_t dim = ss_encode_begin(out, SHAPE_DIM);
-            ss_encode_number(out, DIM_SIZE, shape.sizes[i]);
+            const size_t dim = ss_encode_begin(out, PB_SHAPE_DIM);
+            ss_encode_number(out, PB_DIM_SIZE, shape.sizes[i]);
             ss_encode_end(out, dim);
         }
         ss_encode_end(out, value);

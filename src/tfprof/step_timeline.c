@@ -38,8 +38,8 @@ typedef struct {
 static bool name_processes(writer *state, ss_wire stats) {
     ss_event_process(state->out, ALLOCATORS_PID, "Allocators", SS_NO_BYTES, "");
     int64_t pid = ALLOCATORS_PID + 1;
-    for (ss_field row; next_with(&stats, STATS_ROW, &row); pid += 2) {
-        const ss_bytes name = bytes_in(&stats, row.bytes, ROW_NAME);
+    for (ss_field row; next_with(&stats, PB_STATS_ROW, &row); pid += 2) {
+        const ss_bytes name = bytes_in(&stats, row.bytes, PB_ROW_NAME);
         uint32_t device;
         if (!ss_pool_add(&state->devices, name, &device) || !SS_RESERVE(state->pids, (size_t)device + 1)) return false;
         state->pids.items[device] = pid;
@@ -51,23 +51,23 @@ static bool name_processes(writer *state, ss_wire stats) {
 
 static bool visit_records(writer *state, ss_wire stats, bool (*visit)(writer *state, record *op)) {
     state->records_seen = 0;
-    for (ss_field row; next_with(&stats, STATS_ROW, &row);) {
-        const ss_bytes device = bytes_in(&stats, row.bytes, ROW_NAME);
+    for (ss_field row; next_with(&stats, PB_STATS_ROW, &row);) {
+        const ss_bytes device = bytes_in(&stats, row.bytes, PB_ROW_NAME);
         const uint32_t known = ss_pool_find(&state->devices, device);
         if (stats.fault->at) break;
         state->on_gpu = ss_contains(device, "/stream:") || ss_contains(device, "/memcpy");
         state->lane_ends.count = 0;
         if (!SS_PUSH(state->lane_ends, 0)) return false;
         ss_wire records = ss_wire_enter(&stats, row.bytes);
-        for (ss_field message; next_with(&records, ROW_RECORD, &message); state->records_seen++) {
+        for (ss_field message; next_with(&records, PB_ROW_RECORD, &message); state->records_seen++) {
             ss_wire in = ss_wire_enter(&records, message.bytes);
             record op = {
                 .name = SS_NO_BYTES, .label = SS_NO_BYTES, .start.pid = state->pids.items[known], .fields = in};
             for (ss_field field; ss_wire_next(&in, &field);) {
-                if (field.tag == RECORD_NAME) op.name = field.bytes;
-                if (field.tag == RECORD_LABEL) op.label = field.bytes;
-                if (field.tag == RECORD_START) op.start.micros = (int64_t)field.number;
-                if (field.tag == RECORD_END) op.micros = (int64_t)field.number;
+                if (field.tag == PB_RECORD_NAME) op.name = field.bytes;
+                if (field.tag == PB_RECORD_LABEL) op.label = field.bytes;
+                if (field.tag == PB_RECORD_START_MICROS) op.start.micros = (int64_t)field.number;
+                if (field.tag == PB_RECORD_END_MICROS) op.micros = (int64_t)field.number;
             }
             if (!visit(state, &op)) return false;
         }
@@ -115,11 +115,11 @@ static bool add_tensor(writer *state, const record *op, int64_t position, ss_byt
         return false;
     state->tensors.items[name] = made;
     if (!state->options.show_memory) return true;
-    const ss_bytes description = bytes_in(&op->fields, output, OUTPUT_TENSOR);
-    const ss_bytes buffer = bytes_in(&op->fields, description, TENSOR_BUFFER);
-    state->tensors.items[name].bytes = ss_max(number_in(&op->fields, buffer, BUFFER_REQUESTED), -INT64_MAX);
+    const ss_bytes description = bytes_in(&op->fields, output, PB_OUTPUT_TENSOR);
+    const ss_bytes buffer = bytes_in(&op->fields, description, PB_DESCRIPTION_BUFFER);
+    state->tensors.items[name].bytes = ss_max(number_in(&op->fields, buffer, PB_BUFFER_REQUESTED), -INT64_MAX);
     draw_tensor(state, name, ss_wire_enter(&op->fields, description));
-    return ss_pool_add(&state->allocators, bytes_in(&op->fields, buffer, BUFFER_ALLOCATOR),
+    return ss_pool_add(&state->allocators, bytes_in(&op->fields, buffer, PB_BUFFER_ALLOCATOR),
                        &state->tensors.items[name].allocator);
 }
 
@@ -132,7 +132,7 @@ static bool place_record(writer *state, record *op) {
     ends->items[lane] = ss_add(op->start.micros, op->micros);
     op->start.tid = lane;
     int64_t position = 0;
-    for (ss_field field; next_with(&op->fields, RECORD_OUTPUT, &field); position++) {
+    for (ss_field field; next_with(&op->fields, PB_RECORD_OUTPUT, &field); position++) {
         if (!add_tensor(state, op, position, field.bytes)) return false;
     }
     return true;

@@ -5,7 +5,7 @@
 #include "tfprof/steps.h"
 #include "wire/dtype.h"
 
-enum { DIM_NAME = SS_LENGTH(2), DEEPEST = 3 };
+enum { DEEPEST = 3 };
 
 /* A list of these ends with a zeroed one. */
 typedef struct layout {
@@ -15,18 +15,19 @@ typedef struct layout {
     const struct layout *fields;
 } layout;
 
-static const layout dim[] = {{DIM_SIZE, "size", SIGNED, NULL}, {DIM_NAME, "name", TEXT, NULL}, {0}};
-static const layout shape[] = {{SHAPE_DIM, "dim", MESSAGE, dim}, {SHAPE_UNKNOWN_RANK, "unknown_rank", FLAG, NULL}, {0}};
-static const layout buffer[] = {{BUFFER_REQUESTED, "requested_bytes", SIGNED, NULL},
-                                {BUFFER_ALLOCATED, "allocated_bytes", SIGNED, NULL},
-                                {BUFFER_ALLOCATOR, "allocator_name", TEXT, NULL},
-                                {BUFFER_ID, "allocation_id", SIGNED, NULL},
-                                {BUFFER_SINGLE_REFERENCE, "has_single_reference", FLAG, NULL},
-                                {BUFFER_ADDRESS, "ptr", UNSIGNED, NULL},
+static const layout dim[] = {{PB_DIM_SIZE, "size", SIGNED, NULL}, {PB_DIM_NAME, "name", TEXT, NULL}, {0}};
+static const layout shape[] = {
+    {PB_SHAPE_DIM, "dim", MESSAGE, dim}, {PB_SHAPE_UNKNOWN_RANK, "unknown_rank", FLAG, NULL}, {0}};
+static const layout buffer[] = {{PB_BUFFER_REQUESTED, "requested_bytes", SIGNED, NULL},
+                                {PB_BUFFER_ALLOCATED, "allocated_bytes", SIGNED, NULL},
+                                {PB_BUFFER_ALLOCATOR, "allocator_name", TEXT, NULL},
+                                {PB_BUFFER_ID, "allocation_id", SIGNED, NULL},
+                                {PB_BUFFER_SINGLE_REFERENCE, "has_single_reference", FLAG, NULL},
+                                {PB_BUFFER_ADDRESS, "ptr", UNSIGNED, NULL},
                                 {0}};
-static const layout tensor[] = {{TENSOR_DTYPE, "dtype", DTYPE, NULL},
-                                {TENSOR_SHAPE, "shape", MESSAGE, shape},
-                                {TENSOR_BUFFER, "allocation_description", MESSAGE, buffer},
+static const layout tensor[] = {{PB_TENSOR_DTYPE, "dtype", DTYPE, NULL},
+                                {PB_TENSOR_SHAPE, "shape", MESSAGE, shape},
+                                {PB_DESCRIPTION_BUFFER, "allocation_description", MESSAGE, buffer},
                                 {0}};
 
 static void write_value(ss_text *out, const layout *known, ss_field field) {
