@@ -2,7 +2,6 @@
 #include "api/handles.h"
 #include "base/escape.h"
 #include "render/render.h"
-#include "sql/rows.h"
 
 bool ss_answer_settle(ss_answer *answer, const char *main, ss_error *err) {
     ss_result *result = &answer->result;
@@ -78,16 +77,8 @@ bool ss_answer_check_failed(const ss_answer *answer) { return answer && answer->
 static bool render(FILE *file, const ss_answer *answer, ss_bytes format) {
     const ss_table *only = answer->main_was_asked_for ? answer->main : NULL;
     if (ss_is(format, "text")) return ss_render_text(file, &answer->result, only, (ss_style){.unicode = true});
-    const bool is_json = ss_is(format, "json");
-    if (!is_json && !ss_is(format, "csv")) return false;
-    /* The answer stays constant, so a shallow copy gets the escaped names. */
-    ss_result copy = answer->result;
-    copy.arena = (ss_arena){0};
-    if (answer->is_query) ss_escape_column_names(&copy, is_json);
-    const ss_table *main = &copy.tables[answer->main - answer->result.tables];
-    const bool ok = !copy.failed && (is_json ? ss_render_json(file, &copy, NULL) : ss_render_csv(file, main));
-    ss_arena_free(&copy.arena);
-    return ok;
+    if (ss_is(format, "json")) return ss_render_json(file, &answer->result, NULL);
+    return ss_is(format, "csv") && ss_render_csv(file, answer->main);
 }
 
 char *ss_answer_render(const ss_answer *answer, const char *format) {

@@ -37,7 +37,7 @@ struct ss_answer {
     ss_result result;
     ss_shared_profile *profiles[2];
     const ss_table *main;
-    bool main_was_asked_for, is_query;
+    bool main_was_asked_for;
     SS_VECTOR(const char *) printable_notes;
 };
 

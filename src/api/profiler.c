@@ -233,7 +233,6 @@ ss_status ss_profiler_sql(ss_profiler *profiler, const char *query, const char *
     ss_database *own = NULL;
     ss_database **database = options && *options ? &own : &profiler->database;
     if (!*database) *database = ss_database_open(&profiler->loaded->profile, &asked.query, asked.err);
-    asked.answer->is_query = true;
     const bool ok = *database && ss_database_run(*database, query, &asked.answer->result, asked.err);
     ss_database_close(own);
     return end(&asked, ok, NULL);

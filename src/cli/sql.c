@@ -1,7 +1,6 @@
 #include "sql/sql.h"
 
 #include "cli/commands.h"
-#include "sql/rows.h"
 
 static int run_sql(const ss_command *command, const ss_arguments *given) {
     ss_error err = {0};
@@ -17,9 +16,8 @@ static int run_sql(const ss_command *command, const ss_arguments *given) {
     ss_result result = {0};
     ss_database *database =
         ss_open_inputs(&arguments, &profile, &err) ? ss_database_open(&profile, &arguments.query, &err) : NULL;
-    bool ok = database && ss_database_run(database, statement, &result, &err);
-    if (ok) ss_escape_column_names(&result, arguments.json);
-    ok = ok && ss_print_result(&result, &arguments, stdout, &err);
+    const bool ok = database && ss_database_run(database, statement, &result, &err) &&
+                    ss_print_result(&result, &arguments, stdout, &err);
     ss_result_free(&result);
     ss_database_close(database);
     ss_profile_free(&profile);

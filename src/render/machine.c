@@ -51,29 +51,50 @@ static void write_json_cell(ss_text *out, const ss_table *table, uint32_t row, s
     }
 }
 
-static void write_json_row(ss_text *out, const ss_table *table, uint32_t row) {
+/* What comes before each cell of a row. A query's columns can be called anything, so their names are escaped. */
+typedef struct {
+    ss_text text;
+    size_t starts[SS_MOST_COLUMNS + 1];
+} row_keys;
+
+static void spell_keys(row_keys *keys, const ss_schema *schema) {
+    for (size_t i = 0; i < schema->column_count; i++) {
+        ss_text_put(&keys->text, i ? ", " : "{");
+        write_json_string(&keys->text, schema->columns[i].name);
+        ss_text_put(&keys->text, ": ");
+        keys->starts[i + 1] = keys->text.size;
+    }
+}
+
+static void write_json_row(ss_text *out, const row_keys *keys, const ss_table *table, uint32_t row) {
     for (size_t i = 0; i < table->schema->column_count; i++) {
-        ss_text_put(out, i ? ", \"" : "{\"");
-        ss_text_put(out, table->schema->columns[i].name);
-        ss_text_put(out, "\": ");
+        ss_text_add(out, ss_after(ss_head(ss_text_bytes(&keys->text), keys->starts[i + 1]), keys->starts[i]));
         write_json_cell(out, table, row, i);
     }
     ss_text_put(out, "}");
 }
 
-static void write_json_table(FILE *file, ss_text *out, const ss_table *table) {
-    ss_text_format(out, "  \"%s\": ", table->name);
-    if (table->schema->single) {
-        write_json_row(out, table, 0);
-        return;
-    }
+static void write_json_rows(FILE *file, ss_text *out, const row_keys *keys, const ss_table *table) {
     ss_text_put(out, "[");
     for (uint32_t row = 0; row < table->count; row++) {
         ss_text_put(out, row ? ",\n    " : "\n    ");
-        write_json_row(out, table, row);
+        write_json_row(out, keys, table, row);
         ss_flush(file, out);
     }
     ss_text_put(out, table->count ? "\n  ]" : "]");
+}
+
+static void write_json_table(FILE *file, ss_text *out, const ss_table *table) {
+    row_keys keys = {0};
+    spell_keys(&keys, table->schema);
+    out->failed |= keys.text.failed;
+    ss_text_format(out, "  \"%s\": ", table->name);
+    if (table->schema->single) {
+        write_json_row(out, &keys, table, 0);
+    } else {
+        write_json_rows(file, out, &keys, table);
+    }
+    ss_text_free(&keys.text);
 }
 
 bool ss_render_json(FILE *file, const ss_result *result, const ss_table *only) {
@@ -106,7 +127,8 @@ static void describe_columns(ss_text *out, const ss_table *table) {
                                         [SS_TYPE_DURATION] = "duration",   [SS_TYPE_BYTES] = "bytes",
                                         [SS_TYPE_FLOPS] = "flops",         [SS_TYPE_SHARE] = "share",
                                         [SS_TYPE_SHARE_BAR] = "bar",       [SS_TYPE_REAL] = "real",
-                                        [SS_TYPE_FLOP_RATE] = "flop_rate", [SS_TYPE_BYTE_RATE] = "byte_rate"};
+                                        [SS_TYPE_FLOP_RATE] = "flop_rate", [SS_TYPE_BYTE_RATE] = "byte_rate",
+                                        [SS_TYPE_EXACT_REAL] = "real"};
     write_member(out, ",\"title\":", table->title);
     for (size_t i = 0; i < table->schema->column_count; i++) {
         const ss_column *column = &table->schema->columns[i];
@@ -166,8 +188,10 @@ bool ss_render_csv(FILE *file, const ss_table *table) {
     const ss_schema *schema = table->schema;
     ss_text out = {0};
     ss_text scratch = {0};
-    for (size_t i = 0; i < schema->column_count; i++)
-        ss_text_format(&out, "%s%s", i ? "," : "", schema->columns[i].name);
+    for (size_t i = 0; i < schema->column_count; i++) {
+        if (i) ss_text_put(&out, ",");
+        write_csv_text(&out, &scratch, SS_TYPE_TEXT, schema->columns[i].name);
+    }
     ss_text_put(&out, "\n");
     for (uint32_t row = 0; row < table->count; row++) {
         for (size_t i = 0; i < schema->column_count; i++) {

@@ -179,30 +179,3 @@ bool ss_arrange_rows(ss_result *result, const ss_query *query, ss_error *err) {
     if (query->top) ss_table_keep_top(table, query->top);
     return ok;
 }
-
-static void add_csv_header(ss_text *out, const char *printable) {
-    const bool is_formula = *printable && strchr("=+-@", printable[strspn(printable, " ")]);
-    const char *quote = strpbrk(printable, ",;\"") ? "\"" : "";
-    ss_text_format(out, "%s%s", quote, is_formula ? "'" : "");
-    for (const char *at = printable; *at; at++) ss_text_add(out, *at == '"' ? ss_bytes_of("\"\"") : (ss_bytes){at, 1});
-    ss_text_put(out, quote);
-}
-
-void ss_escape_column_names(ss_result *result, bool for_json) {
-    const ss_schema *plain = result->tables[0].schema;
-    ss_schema *schema = ss_arena_alloc(&result->arena, sizeof *schema);
-    ss_column *columns = ss_arena_alloc(&result->arena, plain->column_count * sizeof *columns);
-    result->failed |= !schema || !columns;
-    if (!schema || !columns) return;
-    for (size_t i = 0; i < plain->column_count; i++) {
-        ss_text name = {0};
-        if (for_json) ss_escape_json(&name, ss_bytes_of(plain->columns[i].name));
-        if (!for_json) add_csv_header(&name, plain->columns[i].heading);
-        const char *escaped = ss_result_take(result, &name);
-        columns[i] = plain->columns[i];
-        columns[i].name = escaped ? escaped : "";
-    }
-    *schema = *plain;
-    schema->columns = columns;
-    result->tables[0].schema = schema;
-}
