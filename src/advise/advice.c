@@ -128,3 +128,11 @@ const char *ss_describe_advice(const ss_table *advice, ss_result *result) {
     ss_text_put(&text, ".");
     return ss_result_take(result, &text);
 }
+
+void ss_abridge_advice(ss_table *advice, ss_result *result) {
+    if (advice->count == 0) return;
+    advice->title = ss_result_format(result, "%s `stepscope advise` says more.", ss_describe_advice(advice, result));
+    for (size_t i = 0; i < SS_COUNT(columns); i++) {
+        if (columns[i].visibility == SS_BELOW) advice->visibility[i] = SS_HIDDEN;
+    }
+}

@@ -9,5 +9,7 @@
 ss_table *ss_advise(const ss_usage *usage, const ss_op_total *totals, const ss_memory *memory, ss_result *result);
 /* Puts rows that came from several such tables in that order. */
 bool ss_order_advice(ss_table *advice);
+/* For a report: in text, each finding is one line, under a title that names the first. */
+void ss_abridge_advice(ss_table *advice, ss_result *result);
 /* The first finding in a sentence, or that there is nothing to fix. */
 const char *ss_describe_advice(const ss_table *advice, ss_result *result);

@@ -191,6 +191,22 @@ const ss_flop_rule *ss_flop_rule_for(ss_bytes type) {
     return NULL;
 }
 
+const ss_flop_rule **ss_flop_rules_by_op(const ss_profile *profile) {
+    const ss_flop_rule **by_op = SS_NEW_ARRAY(const ss_flop_rule *, profile->ops.count);
+    ss_map first_of_type = {0};
+    bool ok = by_op != NULL;
+    for (uint32_t i = 0; ok && i < profile->ops.count; i++) {
+        const ss_key type = {.a = profile->ops.items[i].type};
+        const uint32_t first = ss_map_get(&first_of_type, type);
+        by_op[i] = first == SS_NONE ? ss_flop_rule_for(ss_bytes_at(profile, type.a)) : by_op[first];
+        ok = first != SS_NONE || ss_map_put(&first_of_type, type, i);
+    }
+    ss_map_free(&first_of_type);
+    if (ok) return by_op;
+    free(by_op);
+    return NULL;
+}
+
 int64_t ss_apply_flop_rule(const ss_flop_rule *rule, const ss_flop_site *site) {
     return rule ? rule->count(site, rule) : SS_UNKNOWN;
 }

@@ -21,6 +21,8 @@ typedef struct {
 int64_t ss_apply_flop_rule(const ss_flop_rule *rule, const ss_flop_site *site);
 /* NULL if there is no formula for this type. */
 const ss_flop_rule *ss_flop_rule_for(ss_bytes type);
-/* The same for an execution. `producers` is in its step. */
+/* That of each op. The caller frees the array. NULL when memory runs out. */
+const ss_flop_rule **ss_flop_rules_by_op(const ss_profile *profile);
+/* As `ss_apply_flop_rule`, for an execution. `producers` is in its step. */
 int64_t ss_count_flops(const ss_flop_rule *rule, const ss_producers *producers, uint32_t execution);
 ss_shape ss_input_shape(const ss_producers *producers, uint32_t execution, uint32_t input);

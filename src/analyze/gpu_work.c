@@ -67,7 +67,7 @@ static ss_key key_of(const ss_profile *profile, const ss_activity *work, listing
                        ss_device_of_activity(profile, work));
 }
 
-static work_row *row_at(ss_table *table, uint32_t index) { return (work_row *)(void *)table->rows + index; }
+static work_row *row_at(ss_table *table, uint32_t index) { return ss_table_edit(table, index); }
 
 static bool add_work(const ss_profile *profile, const ss_activity *work, listing which, ss_map *rows, ss_table *table,
                      ss_result *result) {

@@ -113,7 +113,7 @@ static bool add_holders(const ss_memory *memory, uint32_t allocator, ss_grouping
         ok = !name.failed && ss_pool_add(&names, ss_text_bytes(&name), &id) &&
              (first + id <= table->count || ss_table_add(table, &added));
         if (!ok) break;
-        memory_row *row = (memory_row *)(void *)table->rows + first + id - 1;
+        memory_row *row = ss_table_edit(table, first + id - 1);
         const int64_t bytes = ss_add(holders->items[i].output_bytes, holders->items[i].temporary_bytes);
         if (!row->name) row->name = ss_result_format(result, "%s", ss_text_string(&name));
         row->size_bytes = ss_add(row->size_bytes, bytes);

@@ -23,20 +23,6 @@ void ss_amounts_add(ss_amounts *sum, const ss_amounts *more) {
     sum->lacks_kernels |= more->lacks_kernels;
 }
 
-static bool find_rules(summation *state) {
-    const ss_profile *profile = state->selection->profile;
-    ss_map first_of_type = {0};
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < profile->ops.count; i++) {
-        const ss_key type = {.a = profile->ops.items[i].type};
-        const uint32_t first = ss_map_get(&first_of_type, type);
-        state->rules[i] = first == SS_NONE ? ss_flop_rule_for(ss_bytes_at(profile, type.a)) : state->rules[first];
-        ok = first != SS_NONE || ss_map_put(&first_of_type, type, i);
-    }
-    ss_map_free(&first_of_type);
-    return ok;
-}
-
 static void add_execution(summation *state, const ss_step *step, uint32_t index) {
     const ss_profile *profile = state->selection->profile;
     const ss_execution *execution = &profile->executions.items[index];
@@ -85,8 +71,8 @@ ss_op_total *ss_sum_ops(const ss_selection *selection) {
     const ss_profile *profile = selection->profile;
     summation state = {.selection = selection,
                        .totals = SS_NEW_ARRAY(ss_op_total, profile->ops.count),
-                       .rules = SS_NEW_ARRAY(const ss_flop_rule *, profile->ops.count)};
-    bool ok = ss_producers_open(&state.producers, profile) && state.totals && state.rules && find_rules(&state);
+                       .rules = ss_flop_rules_by_op(profile)};
+    bool ok = ss_producers_open(&state.producers, profile) && state.totals && state.rules;
     for (uint32_t i = 0; ok && i < selection->steps.count; i++) ok = add_step(&state, ss_selected_step(selection, i));
     ss_producers_free(&state.producers);
     free(state.rules);

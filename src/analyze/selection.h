@@ -46,6 +46,18 @@ static inline const ss_step *ss_selected_step(const ss_selection *selection, uin
     return &selection->profile->steps.items[selection->steps.items[position]];
 }
 
+/* The kind whose calls a question is about: that of the selection, or else the main one. May be SS_NONE. */
+static inline uint32_t ss_kind_in_focus(const ss_selection *selection) {
+    return selection->kind == SS_NONE ? selection->profile->main_kind : selection->kind;
+}
+
+/* For samples and gauges, which belong to no step or kind: only a range of steps narrows them. */
+static inline bool ss_selects_time(const ss_selection *selection, int64_t time_ns) {
+    if (selection->to_ns == INT64_MAX) return true;
+    const ss_step *last = ss_selected_step(selection, selection->steps.count - 1);
+    return time_ns >= selection->from_ns && time_ns <= last->start_ns + last->span_ns;
+}
+
 static inline int64_t ss_per_step(const ss_selection *selection, int64_t total) {
     return selection->step_count ? ss_add(total, selection->step_count / 2) / selection->step_count : SS_UNKNOWN;
 }

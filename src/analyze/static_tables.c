@@ -37,7 +37,7 @@ static bool list_uncounted(const ss_profile *profile, const ss_static_costs *cos
                 .reason = ss_flop_rule_for(ss_bytes_at(profile, node->type)) ? "unknown shape" : "no formula"};
             ok = ss_map_put(&row_by_type, key, table->count) && ss_table_add(table, &row);
         }
-        if (ok) ((uncounted_row *)(void *)table->rows)[ss_map_get(&row_by_type, key)].nodes++;
+        if (ok) ((uncounted_row *)ss_table_edit(table, ss_map_get(&row_by_type, key)))->nodes++;
     }
     ss_map_free(&row_by_type);
     return ok && ss_table_order(table, "nodes");
@@ -92,7 +92,7 @@ static bool group_costs(const ss_profile *profile, const ss_static_costs *costs,
             const ss_ops_row row = empty_row(ss_result_format(result, "%s", ss_text_string(&name)));
             ok = ss_table_add(table, &row);
         }
-        if (ok) add_cost((ss_ops_row *)(void *)table->rows + id - 1, cost);
+        if (ok) add_cost(ss_table_edit(table, id - 1), cost);
     }
     free(user_frames);
     ss_pool_free(&names);
@@ -144,7 +144,7 @@ bool ss_analyze_model(const ss_profile *profile, ss_grouping_options grouping, i
     *totals = (ss_model_totals){.parameters = profile->model.parameters,
                                 .flops = has_useful_total(profile, &costs) ? all.flops : SS_UNKNOWN};
     for (uint32_t i = 0; !costs.has_pass && i < table->count; i++)
-        ((ss_ops_row *)(void *)table->rows)[i].flops = SS_UNKNOWN;
+        ((ss_ops_row *)ss_table_edit(table, i))->flops = SS_UNKNOWN;
     add_notes(profile, &costs, batch_size, result);
     free(costs.nodes.items);
     return ok;

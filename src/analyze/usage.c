@@ -114,8 +114,7 @@ static bool measure_pipeline(ss_usage *usage) {
 
 bool ss_measure_usage(const ss_selection *selection, ss_usage *usage) {
     const ss_profile *profile = selection->profile;
-    *usage =
-        (ss_usage){.selection = selection, .kind = selection->kind == SS_NONE ? profile->main_kind : selection->kind};
+    *usage = (ss_usage){.selection = selection, .kind = ss_kind_in_focus(selection)};
     if (!ss_measure_timing(selection, usage->kind, &usage->timing) ||
         !ss_measure_occupancy(selection, &usage->occupancy) ||
         !ss_measure_periods(profile, usage->kind, &usage->periods) ||

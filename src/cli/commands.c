@@ -169,8 +169,7 @@ static const ss_command record_command = {
 bool ss_command_at(size_t index, ss_command *command) {
     static const ss_command *const others[] = {&record_command, &ss_run_command,    &diff_command,     &ss_view_command,
                                                &ss_sql_command, &ss_tfprof_command, &ss_export_command};
-    size_t views = 0;
-    while (ss_view_at(views)) views++;
+    const size_t views = ss_view_count();
     if (index == 0 || index > views) {
         const size_t other = index ? index - views : 0;
         if (other < SS_COUNT(others)) *command = *others[other];

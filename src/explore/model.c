@@ -39,7 +39,7 @@ typedef struct {
     SS_VECTOR(ss_range) inputs; /* By row. */
 } lister;
 
-static model_row *node_row(const lister *state, uint32_t row) { return (model_row *)(void *)state->nodes->rows + row; }
+static model_row *node_row(const lister *state, uint32_t row) { return ss_table_edit(state->nodes, row); }
 
 static uint32_t user_frame(const lister *state, uint32_t frame) {
     return frame == SS_NONE ? SS_NONE : state->user_frames[frame];

@@ -3,7 +3,6 @@
 #include "analyze/peaks.h"
 #include "export/exports.h"
 #include "export/text.h"
-#include "sql/base_tables.h"
 #include "wire/encode.h"
 
 enum {

@@ -34,13 +34,6 @@ static inline int64_t ss_step_number(const ss_records *records, uint32_t step) {
     return step < records->profile->step_count ? step : SS_UNKNOWN;
 }
 
-/* For samples and gauges, which belong to no step or kind: only a range of steps narrows them. */
-static inline bool ss_selects_time(const ss_selection *selection, int64_t time_ns) {
-    if (selection->to_ns == INT64_MAX) return true;
-    const ss_step *last = ss_selected_step(selection, selection->steps.count - 1);
-    return time_ns >= selection->from_ns && time_ns <= last->start_ns + last->span_ns;
-}
-
 /* Where a row is in the profile: an index, and the step or the node that owns it. */
 typedef struct {
     uint32_t owner, index;

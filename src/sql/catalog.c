@@ -41,12 +41,6 @@ static const char *unit_of(ss_column_type type) {
     }
 }
 
-static size_t count_views(void) {
-    size_t count = 0;
-    while (ss_view_at(count)) count++;
-    return count;
-}
-
 static bool add_entry(ss_catalog *catalog, const ss_relation *relation, const ss_result *result) {
     ss_catalog_entry *entry = ss_arena_alloc(&catalog->description.arena, sizeof *entry);
     if (entry) *entry = (ss_catalog_entry){*relation, result};
@@ -55,7 +49,7 @@ static bool add_entry(ss_catalog *catalog, const ss_relation *relation, const ss
 
 bool ss_catalog_open(ss_catalog *catalog, const ss_profile *profile, const ss_query *query, ss_error *err) {
     catalog->query = *query;
-    catalog->results = SS_NEW_ARRAY(ss_result *, count_views());
+    catalog->results = SS_NEW_ARRAY(ss_result *, ss_view_count());
     bool ok = catalog->results && ss_records_open(&catalog->records, profile, &query->filter, err);
     const ss_base_table *base;
     for (size_t i = 0; ok && (base = ss_base_table_at(i)); i++) {

@@ -25,7 +25,7 @@ typedef struct {
 } collector;
 
 static slot *slot_at(const collector *state, uint32_t row, size_t column) {
-    return (slot *)(void *)state->table->rows + row * state->column_count + column;
+    return (slot *)ss_table_edit(state->table, row) + column;
 }
 
 static const char *keep_scratch(collector *state) {

@@ -82,11 +82,9 @@ static void prefetch_execution(const ss_profile *profile, uint32_t index) {
 static bool count_flops(ss_records *records) {
     const ss_profile *profile = records->profile;
     int64_t *flops = SS_NEW_ARRAY(int64_t, profile->executions.count);
-    const ss_flop_rule **rules = SS_NEW_ARRAY(const ss_flop_rule *, profile->ops.count);
+    const ss_flop_rule **rules = ss_flop_rules_by_op(profile);
     ss_producers producers;
     bool ok = ss_producers_open(&producers, profile) && flops && rules;
-    for (uint32_t i = 0; ok && i < profile->ops.count; i++)
-        rules[i] = ss_flop_rule_for(ss_bytes_at(profile, profile->ops.items[i].type));
     for (uint32_t i = 0; ok && i < records->selection.steps.count; i++) {
         const ss_step *step = ss_selected_step(&records->selection, i);
         ok = ss_producers_enter(&producers, step);

@@ -22,6 +22,8 @@ bool ss_table_add(ss_table *table, const void *row) {
 
 const void *ss_table_row(const ss_table *table, uint32_t row) { return table->rows + row * table->schema->row_size; }
 
+void *ss_table_edit(ss_table *table, uint32_t row) { return table->rows + row * table->schema->row_size; }
+
 ss_cell ss_table_cell(const ss_table *table, uint32_t row, size_t column) {
     const ss_column *declared = &table->schema->columns[column];
     const void *at = (const char *)ss_table_row(table, row) + declared->offset;

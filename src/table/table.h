@@ -96,6 +96,8 @@ void ss_table_init(ss_table *table, const ss_schema *schema);
 /* Copies `row`. Its texts are borrowed, and must outlive the table. */
 bool ss_table_add(ss_table *table, const void *row);
 const void *ss_table_row(const ss_table *table, uint32_t row);
+/* The same, to change it. Valid until the next addition. */
+void *ss_table_edit(ss_table *table, uint32_t row);
 ss_cell ss_table_cell(const ss_table *table, uint32_t row, size_t column);
 /* Takes the member of `cell` that suits the column, and ignores `known`. Does nothing if there is no such column. */
 void ss_table_set(ss_table *table, uint32_t row, size_t column, ss_cell cell);

@@ -180,11 +180,7 @@ static bool rank_advice(const ss_verdict *verdict, ss_table *advice, ss_result *
         if (!ss_add_finding(advice, &finding)) return false;
     }
     if (!ss_order_advice(advice)) return false;
-    if (advice->count)
-        advice->title =
-            ss_result_format(result, "%s `stepscope advise` says more.", ss_describe_advice(advice, result));
-    for (const char *const *name = SS_NAMES("evidence", "ops", "fix", "caution"); *name; name++)
-        ss_table_show(advice, *name, SS_HIDDEN, NULL);
+    ss_abridge_advice(advice, result);
     ss_table_keep_top(advice, ROWS_KEPT);
     return true;
 }

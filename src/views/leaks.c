@@ -80,7 +80,7 @@ static void say_what_was_checked(const ss_profile *profile, const ss_leaks *leak
 bool ss_view_leaks(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
     (void)err;
     const ss_profile *profile = selection->profile;
-    const uint32_t kind = selection->kind == SS_NONE ? profile->main_kind : selection->kind;
+    const uint32_t kind = ss_kind_in_focus(selection);
     ss_table *table = ss_result_add_table(result, &schema);
     if (profile->processes.count > 1) ss_table_show(table, "process", SS_IF_ROOM, NULL);
     ss_leaks leaks;

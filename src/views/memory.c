@@ -144,7 +144,7 @@ static void note_missing(const ss_memory *memory, ss_result *result) {
 bool ss_view_memory(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
     (void)err;
     const ss_profile *profile = selection->profile;
-    const uint32_t kind = selection->kind == SS_NONE ? profile->main_kind : selection->kind;
+    const uint32_t kind = ss_kind_in_focus(selection);
     ss_periods periods;
     ss_memory memory = {0};
     bool ok = ss_measure_periods(profile, kind, &periods);

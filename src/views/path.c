@@ -150,7 +150,7 @@ static bool tabulate_slack(const ss_dependencies *graph, const ss_critical_path 
             row_of_op[task->op] = table->count;
             if (!(ok = ss_table_add(table, &added))) break;
         }
-        path_row *row = (path_row *)(void *)table->rows + row_of_op[task->op];
+        path_row *row = ss_table_edit(table, row_of_op[task->op]);
         row->executions += task->activity == SS_NONE;
         row->duration_ns = ss_add(row->duration_ns, task->duration_ns);
         row->slack_ns = ss_min(row->slack_ns, path->slack_ns[i]);

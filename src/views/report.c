@@ -199,12 +199,9 @@ static bool add_advice(report *state) {
                            : NULL;
     ss_memory_free(&memory);
     if (!advice || advice->count == 0) return advice != NULL;
-    advice->title =
-        ss_result_format(state->result, "%s `stepscope advise` says more.", ss_describe_advice(advice, state->result));
+    ss_abridge_advice(advice, state->result);
     advice->usual_rows = FINDINGS_SHOWN;
     ss_table_keep_top(advice, HOTSPOTS_KEPT);
-    for (const char *const *name = (const char *const[]){"evidence", "ops", "fix", "caution", NULL}; *name; name++)
-        ss_table_show(advice, *name, SS_HIDDEN, NULL);
     return true;
 }
 
@@ -286,10 +283,8 @@ static bool report_on_model(const ss_profile *profile, const ss_query *query, ss
 
 bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
     if (selection->profile->model.graph != SS_NONE) return report_on_model(selection->profile, query, result);
-    report state = {.selection = selection,
-                    .result = result,
-                    .kind = selection->kind == SS_NONE ? selection->profile->main_kind : selection->kind,
-                    .totals = ss_sum_ops(selection)};
+    report state = {
+        .selection = selection, .result = result, .kind = ss_kind_in_focus(selection), .totals = ss_sum_ops(selection)};
     ss_table *summary = ss_result_add_table(result, &schema);
     ss_table *types = NULL;
     ss_table *lines = NULL;

@@ -232,6 +232,8 @@ static const ss_view views[] = {
 
 const ss_view *ss_view_at(size_t index) { return index < SS_COUNT(views) ? &views[index] : NULL; }
 
+size_t ss_view_count(void) { return SS_COUNT(views); }
+
 const ss_view *ss_view_find(const char *name) {
     for (size_t i = 0; i < SS_COUNT(views); i++) {
         if (strcmp(views[i].name, name) == 0) return &views[i];

@@ -54,6 +54,7 @@ typedef struct {
 /* NULL past the last. */
 const ss_view *ss_view_at(size_t index);
 const ss_view *ss_view_find(const char *name);
+size_t ss_view_count(void);
 /* Fills the empty `result`, which must be freed even on failure. */
 bool ss_view_run(const ss_view *view, const ss_profile *profile, const ss_query *query, ss_result *result,
                  ss_error *err);
