@@ -42,6 +42,7 @@ typedef struct {
     ss_result *result;
     uint32_t kind;
     ss_usage usage;
+    ss_memory memory;
     ss_op_total *totals;
     const ss_ops_row *top_type, *top_line; /* NULL where there is none. */
 } report;
@@ -164,41 +165,43 @@ static bool add_tables(report *state, ss_table **types, ss_table **lines) {
     return concurrency != NULL;
 }
 
+static bool add_allocators(const ss_memory *memory, const char *title, ss_result *result) {
+    ss_table *allocators = ss_tabulate_allocators(memory, result);
+    if (!allocators) return false;
+    allocators->title = title;
+    allocators->usual_rows = ALLOCATORS_SHOWN;
+    ss_table_show(allocators, "allocated_bytes", SS_HIDDEN, NULL);
+    ss_table_keep_top(allocators, HOTSPOTS_KEPT);
+    return true;
+}
+
 /* After a bad end, what counts is the last step that there is. */
-static bool add_memory(report *state) {
-    ss_result *result = state->result;
+static bool add_last_memory(const report *state) {
     ss_selection last = *state->selection;
-    const bool ended_badly = ss_note_bad_end(last.profile, state->kind, result);
-    if (ended_badly && last.step_count > 0) {
+    if (last.step_count > 0) {
         last.steps.items += last.step_count - 1;
         last.steps.count = last.step_count = 1;
     }
     ss_memory memory;
-    ss_table *allocators =
-        ss_measure_memory(&last, &state->usage.machine, 0, &memory) ? ss_tabulate_allocators(&memory, result) : NULL;
-    ss_table *holders = allocators && ended_badly
-                            ? ss_tabulate_holders(&memory, (ss_grouping_options){.by = SS_BY_NAME}, result)
-                            : NULL;
+    const bool ok = ss_measure_memory(&last, &state->usage.machine, 0, &memory) &&
+                    add_allocators(&memory, "Memory in the last traced step", state->result);
+    ss_table *holders =
+        ok ? ss_tabulate_holders(&memory, (ss_grouping_options){.by = SS_BY_NAME}, state->result) : NULL;
     ss_memory_free(&memory);
-    if (!allocators || (ended_badly && !holders)) return false;
-    allocators->title = ended_badly ? "Memory in the last traced step" : NULL;
-    allocators->usual_rows = ALLOCATORS_SHOWN;
-    ss_table_show(allocators, "allocated_bytes", SS_HIDDEN, NULL);
-    ss_table_keep_top(allocators, HOTSPOTS_KEPT);
-    if (holders) {
-        holders->usual_rows = HOTSPOTS_SHOWN;
-        ss_table_keep_top(holders, HOTSPOTS_KEPT);
-    }
+    if (!holders) return false;
+    holders->usual_rows = HOTSPOTS_SHOWN;
+    ss_table_keep_top(holders, HOTSPOTS_KEPT);
     return true;
 }
 
-static bool add_advice(report *state) {
-    ss_memory memory;
-    ss_table *advice = ss_measure_memory(state->selection, &state->usage.machine, 0, &memory)
-                           ? ss_advise(&state->usage, state->totals, &memory, state->result)
-                           : NULL;
-    ss_memory_free(&memory);
-    if (!advice || advice->count == 0) return advice != NULL;
+static bool add_memory(const report *state) {
+    const bool ended_badly = ss_note_bad_end(state->selection->profile, state->kind, state->result);
+    return ended_badly ? add_last_memory(state) : add_allocators(&state->memory, NULL, state->result);
+}
+
+static bool add_advice(const report *state) {
+    ss_table *advice = ss_advise(&state->usage, state->totals, &state->memory, state->result);
+    if (!advice) return false;
     ss_abridge_advice(advice, state->result);
     advice->usual_rows = FINDINGS_SHOWN;
     ss_table_keep_top(advice, HOTSPOTS_KEPT);
@@ -288,8 +291,9 @@ bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_res
     ss_table *summary = ss_result_add_table(result, &schema);
     ss_table *types = NULL;
     ss_table *lines = NULL;
-    bool ok = state.totals && ss_measure_usage(selection, &state.usage) && add_tables(&state, &types, &lines) &&
-              add_memory(&state) && add_advice(&state);
+    bool ok = state.totals && ss_measure_usage(selection, &state.usage) &&
+              ss_measure_memory(selection, &state.usage.machine, 0, &state.memory) &&
+              add_tables(&state, &types, &lines) && add_memory(&state) && add_advice(&state);
     if (ok) {
         result->caption = write_caption(&state);
         result->headline = write_headline(&state);
@@ -304,6 +308,7 @@ bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_res
         }
     }
     free(state.totals);
+    ss_memory_free(&state.memory);
     ss_usage_free(&state.usage);
     return ok;
 }
