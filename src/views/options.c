@@ -95,21 +95,30 @@ static bool read_real(const char *text, double *value) {
     return end != text && (!*end || strcmp(end, "%") == 0) && isfinite(*value) && *value >= 0;
 }
 
-static bool add_edit(const ss_option *option, const char *value, void *field, ss_error *err) {
-    ss_query *query = field;
-    ss_edit edit = {
-        .pattern = ss_bytes_of(value), .factor = INFINITY, .drops_controls = strstr(option->name, "control")};
-    if (strchr(option->value, '=')) {
-        edit.pattern = ss_head(edit.pattern, ss_find_last(edit.pattern, "="));
-        if (!value[edit.pattern.size] || !read_real(value + edit.pattern.size + 1, &edit.factor) ||
-            edit.factor < 0.001 || strchr(value + edit.pattern.size, '%'))
-            return ss_fail(err, SS_BAD_USAGE, "%s takes a pattern and a factor above 0, as in MatMul=2, not '%s'",
-                           option->name, value);
-    }
+static bool add_edit(ss_query *query, ss_edit edit, ss_error *err) {
     if (query->edit_count == SS_MOST_EDITS)
         return ss_fail(err, SS_BAD_USAGE, "more than %d changes; join their patterns with |", SS_MOST_EDITS);
     query->edits[query->edit_count++] = edit;
     return true;
+}
+
+static bool add_speed_up(const ss_option *option, const char *value, void *field, ss_error *err) {
+    const char *equals = strrchr(value, '=');
+    double factor = 0;
+    if (!equals || !read_real(equals + 1, &factor) || factor < 0.001 || strchr(equals, '%'))
+        return ss_fail(err, SS_BAD_USAGE, "%s takes a pattern and a factor above 0, as in MatMul=2, not '%s'",
+                       option->name, value);
+    return add_edit(field, (ss_edit){.pattern = {value, (size_t)(equals - value)}, .factor = factor}, err);
+}
+
+static bool add_removal(const ss_option *option, const char *value, void *field, ss_error *err) {
+    (void)option;
+    return add_edit(field, (ss_edit){.pattern = ss_bytes_of(value), .factor = INFINITY}, err);
+}
+
+static bool add_control_drop(const ss_option *option, const char *value, void *field, ss_error *err) {
+    (void)option;
+    return add_edit(field, (ss_edit){.pattern = ss_bytes_of(value), .factor = 1, .drops_controls = true}, err);
 }
 
 static bool set_fail_over(const ss_option *option, const char *value, void *field, ss_error *err) {
@@ -129,10 +138,10 @@ static const ss_option options[] = {
     {"--limit", NULL, "SIZE", SS_USES_LIMIT, "The memory that there is, if not what the input says", ss_set_bytes,
      FIELD(limit_bytes)},
     {"--fail", NULL, NULL, SS_USES_FAIL, "Exit with status 1 if there is a leak", ss_set_flag, FIELD(fail)},
-    {"--speed-up", NULL, "PATTERN=FACTOR", SS_USES_EDITS, "Make these ops so many times as fast", add_edit, 0},
-    {"--remove", NULL, "PATTERN", SS_USES_EDITS, "Make these ops take no time", add_edit, 0},
+    {"--speed-up", NULL, "PATTERN=FACTOR", SS_USES_EDITS, "Make these ops so many times as fast", add_speed_up, 0},
+    {"--remove", NULL, "PATTERN", SS_USES_EDITS, "Make these ops take no time", add_removal, 0},
     {"--drop-control-deps", NULL, "PATTERN", SS_USES_EDITS, "Drop the control edges into and out of these ops",
-     add_edit, 0},
+     add_control_drop, 0},
     {"--threads", NULL, "INTER_OP", SS_USES_EDITS, "Use this many inter-op threads", ss_set_positive, FIELD(threads)},
     {"--prefetch", NULL, NULL, SS_USES_EDITS, "Make the input while the step before runs", ss_set_flag,
      FIELD(prefetch)},

@@ -4,7 +4,7 @@ import functools
 import random
 
 import pytest
-from support.cli import column, run, view
+from support.cli import column, notes, run, view
 from support.synthetic import GPU, activity, op, trace, write
 
 MS = 1_000_000
@@ -126,3 +126,8 @@ def test_random_graphs_against_a_recursive_longest_path(tmp_path, seed):
     # Graham's bound for any list scheduler.
     on_two = view("whatif", tmp_path, "--threads", "2")["summary"]["predicted_ns"] / MS
     assert max(longest, sum(durations) / 2) <= on_two <= (sum(durations) + longest) / 2 + 0.1
+
+
+def test_dropping_control_edges_removes_no_op():
+    assert "Removing an op" not in notes("whatif", "--example", "--drop-control-deps", "Adam.*")
+    assert "Removing an op" in notes("whatif", "--example", "--remove", "Adam.*")
