@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     int64_t bytes[SS_HOLDING_COUNT];
     int64_t total_bytes, persistent_bytes;
-    int64_t batch_size;   /* The first dimension of most of the step's inputs, or SS_UNKNOWN. */
+    int64_t batch_size;   /* The first dimension of the step's largest input, or SS_UNKNOWN. */
     int64_t batch_bytes;  /* What would grow with it. */
     bool lacks_variables; /* The size of some is not known. */
 } ss_footprint;

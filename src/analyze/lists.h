@@ -15,7 +15,7 @@ bool ss_list_kernels(const ss_selection *selection, ss_result *result);
 bool ss_list_transfers(const ss_selection *selection, ss_result *result);
 /* The files, what was skipped in them, and the files that were passed over. */
 bool ss_list_inputs(const ss_profile *profile, ss_result *result);
-/* The devices, runs, kinds and processes. */
+/* The devices, kinds and processes. */
 bool ss_list_contents(const ss_selection *selection, ss_result *result);
 /* One note that counts what `ss_list_inputs` would show as skipped or passed over. */
 void ss_note_skipped(const ss_profile *profile, ss_result *result);

@@ -12,7 +12,7 @@ typedef struct {
 
 static const ss_tensor unknown = {.shape.rank = -1, .elements.rank = -1};
 
-ss_dims ss_dims_from(ss_shape shape) {
+static ss_dims dims_from(ss_shape shape) {
     ss_dims dims = {.rank = shape.rank > SS_HIGHEST_RANK ? -1 : shape.rank};
     for (int64_t i = 0; i < dims.rank; i++) dims.dims[i] = ss_max(ss_min(shape.dims[i], INT32_MAX), -INT32_MAX);
     return dims;
@@ -20,7 +20,7 @@ ss_dims ss_dims_from(ss_shape shape) {
 
 static ss_dims numbers(site at, ss_setting_key key) {
     const ss_setting *setting = ss_find_setting(at.profile, at.node, key);
-    return ss_dims_from(setting ? ss_output_shape(at.profile, setting->numbers, 0) : SS_NO_SHAPE);
+    return dims_from(setting ? ss_output_shape(at.profile, setting->numbers, 0) : SS_NO_SHAPE);
 }
 
 static int64_t number(site at, ss_setting_key key, int64_t index, int64_t otherwise) {
@@ -61,7 +61,7 @@ static ss_tensor sized_by_first(site at) { return shaped(input(at, 0)->elements)
 static ss_tensor sized_by_second(site at) { return shaped(input(at, 1)->elements); }
 
 static ss_tensor declared(site at) {
-    return (ss_tensor){ss_dims_from(ss_output_shape(at.profile, at.node->attributes.shape, 0)),
+    return (ss_tensor){dims_from(ss_output_shape(at.profile, at.node->attributes.shape, 0)),
                        numbers(at, SS_SETTING_VALUE)};
 }
 
@@ -316,7 +316,7 @@ static const struct {
 
 void ss_complete_shape(const ss_profile *profile, const ss_node *node, int64_t slot, int64_t batch_size,
                        ss_dims *shape) {
-    const ss_dims saved = ss_dims_from(ss_output_shape(profile, node->outputs, slot));
+    const ss_dims saved = dims_from(ss_output_shape(profile, node->outputs, slot));
     if (saved.rank < 0 || (shape->rank >= 0 && shape->rank != saved.rank)) return;
     if (shape->rank < 0) *shape = saved;
     int64_t open = 0;

@@ -20,7 +20,6 @@ typedef struct {
 #define SS_UNKNOWN_TENSOR ((ss_tensor){.shape.rank = -1, .elements.rank = -1})
 
 static inline ss_shape ss_shape_in(const ss_dims *dims) { return (ss_shape){dims->dims, dims->rank}; }
-ss_dims ss_dims_from(ss_shape shape);
 
 /* `inputs` are its data inputs. `batch_size` may be 0, for none. */
 ss_tensor ss_infer_tensor(const ss_profile *profile, const ss_node *node, const ss_tensor *inputs, uint32_t input_count,

@@ -14,7 +14,6 @@ typedef struct {
     atomic_size_t holders;
 } ss_shared_profile;
 
-ss_shared_profile *ss_profile_hold(ss_shared_profile *shared);
 /* Takes NULL too. */
 void ss_profile_release(ss_shared_profile *shared);
 
@@ -48,7 +47,6 @@ void ss_locale_leave(locale_t before);
 /* Each call on a profiler runs between these two. The first is false for a NULL profiler. */
 bool ss_call_begin(ss_profiler *profiler);
 ss_status ss_call_end(ss_profiler *profiler, bool ok);
-bool ss_check_given(const void *argument, const char *name, ss_error *err);
 /* Splits a copy of "name=value" or "name". `*value` is NULL for the second. */
 bool ss_split_option(ss_arena *arena, const char *option, const char **name, const char **value);
 

@@ -14,7 +14,7 @@ const char *ss_version(void) { return SS_VERSION; }
 
 const char *ss_view_name(size_t index) { return ss_view_at(index) ? ss_view_at(index)->name : NULL; }
 
-ss_shared_profile *ss_profile_hold(ss_shared_profile *shared) {
+static ss_shared_profile *hold(ss_shared_profile *shared) {
     atomic_fetch_add(&shared->holders, 1);
     return shared;
 }
@@ -57,7 +57,7 @@ ss_status ss_call_end(ss_profiler *profiler, bool ok) {
     return statuses[profiler->error.kind];
 }
 
-bool ss_check_given(const void *argument, const char *name, ss_error *err) {
+static bool check_given(const void *argument, const char *name, ss_error *err) {
     if (!argument) ss_fail(err, SS_BAD_USAGE, "`%s` is NULL", name);
     return argument != NULL;
 }
@@ -103,7 +103,7 @@ static bool add_path(ss_profiler *profiler, const char *path, ss_error *err) {
 }
 
 ss_status ss_profiler_add_path(ss_profiler *profiler, const char *path) {
-    return ss_call_end(profiler, ss_call_begin(profiler) && ss_check_given(path, "path", &profiler->error) &&
+    return ss_call_end(profiler, ss_call_begin(profiler) && check_given(path, "path", &profiler->error) &&
                                      add_path(profiler, path, &profiler->error));
 }
 
@@ -117,7 +117,7 @@ static bool add_bytes(ss_profiler *profiler, const char *name, ss_bytes data, ss
 }
 
 ss_status ss_profiler_add_bytes(ss_profiler *profiler, const char *name, const void *data, size_t size) {
-    return ss_call_end(profiler, ss_call_begin(profiler) && (!size || ss_check_given(data, "data", &profiler->error)) &&
+    return ss_call_end(profiler, ss_call_begin(profiler) && (!size || check_given(data, "data", &profiler->error)) &&
                                      add_bytes(profiler, name, (ss_bytes){size ? data : "", size}, &profiler->error));
 }
 
@@ -133,8 +133,7 @@ static bool load(ss_profiler *profiler, ss_error *err) {
                                      .format = profiler->format,
                                      .embedded = profiler->buffers.items};
     profiler->loaded = calloc(1, sizeof *profiler->loaded);
-    const bool ok =
-        profiler->loaded && ss_open(&ss_profile_hold(profiler->loaded)->profile, &options, profiler->strict, err);
+    const bool ok = profiler->loaded && ss_open(&hold(profiler->loaded)->profile, &options, profiler->strict, err);
     if (!ok) unload(profiler);
     return ok;
 }
@@ -182,7 +181,7 @@ static bool begin(question *asked, ss_profiler *profiler, ss_answer **answer) {
     if (!ss_call_begin(profiler)) return false;
     asked->err = &profiler->error;
     asked->answer = calloc(1, sizeof *asked->answer);
-    return ss_check_given(answer, "answer", asked->err) && asked->answer;
+    return check_given(answer, "answer", asked->err) && asked->answer;
 }
 
 /* Reads the options first, so that a slip does not cost the wait for a large input. */
@@ -195,7 +194,7 @@ static bool prepare(question *asked, unsigned uses, const char *const *options) 
             return false;
     }
     if (!ss_query_check(&asked->query, asked->err) || !load(asked->profiler, asked->err)) return false;
-    asked->answer->profiles[0] = ss_profile_hold(asked->profiler->loaded);
+    asked->answer->profiles[0] = hold(asked->profiler->loaded);
     asked->answer->main_was_asked_for = asked->query.table != NULL;
     return true;
 }
@@ -218,7 +217,7 @@ static const ss_view *find_view(const char *name, ss_error *err) {
 
 ss_status ss_profiler_view(ss_profiler *profiler, const char *view, const char *const *options, ss_answer **answer) {
     question asked;
-    const bool named = begin(&asked, profiler, answer) && ss_check_given(view, "view", asked.err);
+    const bool named = begin(&asked, profiler, answer) && check_given(view, "view", asked.err);
     const ss_view *found = named ? find_view(view, asked.err) : NULL;
     const bool ok = found && prepare(&asked, found->uses | SS_USES_TABLES, options) &&
                     ss_view_run(found, &profiler->loaded->profile, &asked.query, &asked.answer->result, asked.err);
@@ -227,7 +226,7 @@ ss_status ss_profiler_view(ss_profiler *profiler, const char *view, const char *
 
 ss_status ss_profiler_sql(ss_profiler *profiler, const char *query, const char *const *options, ss_answer **answer) {
     question asked;
-    if (!begin(&asked, profiler, answer) || !ss_check_given(query, "query", asked.err) ||
+    if (!begin(&asked, profiler, answer) || !check_given(query, "query", asked.err) ||
         !prepare(&asked, SS_SQL_USES | SS_USES_TABLES, options))
         return end(&asked, false, NULL);
     ss_database *own = NULL;
@@ -242,7 +241,7 @@ ss_status ss_profiler_diff(ss_profiler *before, ss_profiler *after, const char *
     question asked;
     if (!begin(&asked, before, answer) || !after || !prepare(&asked, SS_DIFF_USES, options) || !load(after, asked.err))
         return end(&asked, false, NULL);
-    asked.answer->profiles[1] = ss_profile_hold(after->loaded);
+    asked.answer->profiles[1] = hold(after->loaded);
     const bool ok =
         ss_view_diff(&before->loaded->profile, &after->loaded->profile, &asked.query, &asked.answer->result, asked.err);
     return end(&asked, ok, "ops");
@@ -257,8 +256,8 @@ static bool check_format(const char *format, ss_error *err) {
 ss_status ss_profiler_export(ss_profiler *profiler, const char *format, const char *path, const char *const *options,
                              ss_answer **answer) {
     question asked;
-    if (!begin(&asked, profiler, answer) || !ss_check_given(format, "format", asked.err) ||
-        !ss_check_given(path, "path", asked.err) || !check_format(format, asked.err) ||
+    if (!begin(&asked, profiler, answer) || !check_given(format, "format", asked.err) ||
+        !check_given(path, "path", asked.err) || !check_format(format, asked.err) ||
         !prepare(&asked, SS_USES_STEPS | SS_USES_DEVICE, options))
         return end(&asked, false, NULL);
     ss_result *result = &asked.answer->result;

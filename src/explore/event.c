@@ -85,11 +85,11 @@ static event_row describe(const ss_errand *errand, uint32_t id) {
     const ss_profile *profile = run->profile;
     const ss_event *event = &run->events.items[id];
     const ss_label *label = ss_label_of(run, event);
-    event_row row = {label->name,
-                     label->type,
-                     ss_role_name(label->role),
-                     label->device,
-                     label->line,
+    event_row row = {.name = label->name,
+                     .type = label->type,
+                     .role = ss_role_name(label->role),
+                     .device = label->device,
+                     .line = label->line,
                      .id = id,
                      .track = ss_track_of_event(run, id),
                      .step = event->step < profile->step_count ? event->step : SS_UNKNOWN,

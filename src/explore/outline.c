@@ -43,9 +43,11 @@ bool ss_route_outline(const ss_errand *errand) {
     ss_result_free(&unused);
     const uint32_t step = ss_median_step(selection, &ok);
     const outline_row row = {
-        name_of(profile), name_of(errand->explorer->baseline),
-        selection->kind == SS_NONE ? NULL : ss_text_at(profile, profile->kinds.items[selection->kind].name),
-        .step = step == SS_NONE ? SS_UNKNOWN : step, .is_job = ss_is_job(profile)};
+        .name = name_of(profile),
+        .baseline = name_of(errand->explorer->baseline),
+        .kind = selection->kind == SS_NONE ? NULL : ss_text_at(profile, profile->kinds.items[selection->kind].name),
+        .step = step == SS_NONE ? SS_UNKNOWN : step,
+        .is_job = ss_is_job(profile)};
     ok = ok && ss_table_add(ss_result_add_table(errand->result, &input_schema), &row);
     ss_table *kinds = ss_result_add_table(errand->result, &kind_schema);
     for (const ss_kind *kind = profile->kinds.items; ok && kind != SS_END(profile->kinds); kind++)

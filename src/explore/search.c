@@ -27,7 +27,12 @@ enum { MOST_SUMS = 200 };
 
 static answer_row describe(const ss_timeline *timeline, uint32_t id) {
     const ss_label *label = &timeline->labels.items[id];
-    return (answer_row){label->name, label->type, label->line, label->device, ss_role_name(label->role), .label = id};
+    return (answer_row){.name = label->name,
+                        .type = label->type,
+                        .line = label->line,
+                        .device = label->device,
+                        .role = ss_role_name(label->role),
+                        .label = id};
 }
 
 bool ss_tabulate_labels(const ss_timeline *timeline, const bool *wanted, ss_result *result) {

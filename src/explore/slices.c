@@ -54,12 +54,16 @@ bool ss_route_tracks(const ss_errand *errand) {
     for (uint32_t i = 0; i < timeline->tracks.count; i++) {
         const ss_timeline_track *track = &timeline->tracks.items[i];
         const ss_row *own = &timeline->rows.items[track->row];
-        const track_row row = {
-            own->place.group,    own->place.section,
-            own->place.title,    own->place.detail,
-            units[own->unit],    track->row,
-            track->events.count, own->scale,
-            own->series.highest, .allocator = own->allocator == SS_NONE ? SS_UNKNOWN : own->allocator};
+        const track_row row = {.group = own->place.group,
+                               .section = own->place.section,
+                               .title = own->place.title,
+                               .detail = own->place.detail,
+                               .unit = units[own->unit],
+                               .row = track->row,
+                               .events = track->events.count,
+                               .scale = own->scale,
+                               .highest = own->series.highest,
+                               .allocator = own->allocator == SS_NONE ? SS_UNKNOWN : own->allocator};
         if (!ss_table_add(table, &row)) return false;
     }
     return ss_table_add(
@@ -89,15 +93,16 @@ static bool add_slice(const painter *state, uint32_t track, uint32_t first, uint
     const int64_t busy_ns = busy[end] - busy[first];
     const uint32_t middle =
         first + (uint32_t)ss_count_up_to(busy + first + 1, end - first - 1, sizeof *busy, busy[first] + busy_ns / 2);
-    const slice_row row = {track,
-                           middle,
-                           events[middle].label,
-                           events[first].start_ns,
-                           ss_end_of(&events[end - 1]) - events[first].start_ns,
-                           busy_ns,
-                           end - first,
-                           (state->critical && ss_any_marked(state->critical, first, end) ? MARK_CRITICAL : 0) |
-                               (state->found && ss_any_marked(state->found, first, end) ? MARK_FOUND : 0)};
+    const bool is_critical = state->critical && ss_any_marked(state->critical, first, end);
+    const bool is_found = state->found && ss_any_marked(state->found, first, end);
+    const slice_row row = {.track = track,
+                           .id = middle,
+                           .label = events[middle].label,
+                           .start_ns = events[first].start_ns,
+                           .duration_ns = ss_end_of(&events[end - 1]) - events[first].start_ns,
+                           .busy_ns = busy_ns,
+                           .count = end - first,
+                           .marks = (is_critical ? MARK_CRITICAL : 0) | (is_found ? MARK_FOUND : 0)};
     state->labels[row.label] = true;
     return ss_table_add(state->slices, &row);
 }

@@ -11,8 +11,6 @@ typedef struct {
     const char *caveat; /* Or NULL. */
 } ss_tfprof_reply;
 
-/* NULL past the last. */
-const char *ss_tfprof_view_name(size_t kind);
 bool ss_tfprof_find_view(const char *name, ss_tfprof_view_kind *kind);
 
 /* `for_python` asks for the result, and frames the printed report as `tf.profiler` does. */

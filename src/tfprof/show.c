@@ -9,14 +9,11 @@
 #include "tfprof/commands.h"
 #include "tfprof/outputs.h"
 
-const char *ss_tfprof_view_name(size_t kind) {
-    static const char *const names[] = {"scope", "graph", "code", "op"};
-    return kind < SS_COUNT(names) ? names[kind] : NULL;
-}
-
 bool ss_tfprof_find_view(const char *name, ss_tfprof_view_kind *kind) {
+    static const char *const names[] = {
+        [TFPROF_SCOPE] = "scope", [TFPROF_GRAPH] = "graph", [TFPROF_CODE] = "code", [TFPROF_OP] = "op"};
     for (*kind = TFPROF_SCOPE; *kind <= TFPROF_OP; ++*kind) {
-        if (strcmp(ss_tfprof_view_name(*kind), name) == 0) return true;
+        if (strcmp(names[*kind], name) == 0) return true;
     }
     return false;
 }

@@ -90,16 +90,15 @@ static double op_time_per_step(const ss_selection *selection) {
 static bool summarise(const ss_memory *memory, const ss_machine_use *machine, const ss_periods *periods,
                       ss_result *result) {
     const ss_selection *selection = memory->selection;
-    summary_row row = {NULL,
-                       SS_UNKNOWN,
-                       machine->resident_bytes,
-                       machine->limit_bytes,
-                       SS_UNKNOWN,
-                       SS_UNKNOWN,
-                       SS_UNKNOWN,
-                       SS_UNKNOWN,
-                       SS_UNKNOWN,
-                       NAN};
+    summary_row row = {.peak_bytes = SS_UNKNOWN,
+                       .used_bytes = machine->resident_bytes,
+                       .limit_bytes = machine->limit_bytes,
+                       .headroom_bytes = SS_UNKNOWN,
+                       .allocating_ns = SS_UNKNOWN,
+                       .freeing_ns = SS_UNKNOWN,
+                       .batch_size = SS_UNKNOWN,
+                       .estimated_largest_batch = SS_UNKNOWN,
+                       .time_share = NAN};
     if (memory->leading != SS_NONE) measure_room(memory, &row);
     if (row.peak_bytes != SS_UNKNOWN && selection->step_count) {
         const int64_t freeing_ns = ss_time_freeing(selection);
