@@ -15,11 +15,12 @@ bool ss_rule_leaks(ss_inquiry *state) {
         /* Copying what has grown is a symptom. */
         for (uint32_t op = 0; op < state->profile->ops.count; op++)
             state->chosen[op] = ss_same_line(state->profile, state->profile->ops.items[op].frame, leak->frame);
+        const double steps_left = ss_steps_left(state->profile, leak, state->memory->given_limit_bytes);
         ok = ss_report(
             state, (ss_finding){
                        SS_FINDING(is_graph ? "graph-growth" : "memory-leak"), .is_urgent = true,
-                       .evidence = ss_describe_leak(state->profile, leak, ss_steps_left(state->profile, leak, 0),
-                                                    usage->timing.period.mean, state->result),
+                       .evidence =
+                           ss_describe_leak(state->profile, leak, steps_left, usage->timing.period.mean, state->result),
                        .fix = ss_leak_remedy(leak), .ops = ss_leak_culprits(state->profile, leak, state->result),
                        .frame = leak->frame, .speedup = is_graph && set_up > 0 && set_up < 1 ? 1 / (1 - set_up) : NAN});
     }

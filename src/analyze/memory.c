@@ -41,6 +41,7 @@ bool ss_measure_memory(const ss_selection *selection, const ss_machine_use *mach
                        ss_memory *memory) {
     const ss_profile *profile = selection->profile;
     *memory = (ss_memory){.selection = selection,
+                          .given_limit_bytes = limit_bytes,
                           .peaks = ss_find_peaks(selection),
                           .uses = SS_NEW_ARRAY(ss_allocator_use, profile->allocators.count),
                           .footprints = SS_NEW_ARRAY(ss_footprint, profile->devices.count + 1)};

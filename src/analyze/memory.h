@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     const ss_selection *selection;
-    ss_peak *peaks; /* These two are by allocator. */
+    int64_t given_limit_bytes; /* The user's, or 0. */
+    ss_peak *peaks;            /* These two are by allocator. */
     ss_allocator_use *uses;
     ss_footprint *footprints; /* By device, and then the empty one. */
     uint32_t leading;         /* The one closest to its limit, or else the largest. SS_NONE if there is none. */

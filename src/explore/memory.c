@@ -90,7 +90,8 @@ bool ss_route_live(const ss_errand *errand) {
     const ss_profile *profile = errand->selection->profile;
     const ss_request *request = errand->request;
     const uint32_t id = (uint32_t)request->allocator;
-    ss_memory memory = {errand->selection, SS_NEW_ARRAY(ss_peak, profile->allocators.count),
+    ss_memory memory = {.selection = errand->selection,
+                        .peaks = SS_NEW_ARRAY(ss_peak, profile->allocators.count),
                         .uses = SS_NEW_ARRAY(ss_allocator_use, profile->allocators.count)};
     bool ok = memory.peaks && memory.uses;
     if (ok) memory.peaks[id] = (ss_peak){.step = errand->selection->steps.items[0], .time_ns = INT64_MIN};

@@ -149,3 +149,11 @@ def test_new_names_in_bare_traces_are_a_growing_graph(tmp_path):
     steps = {f"{i}.pb": trace(*[op(name, "Add", i * 10**6, US) for name in [*common, f"add_{i}"]]) for i in range(1, 9)}
     [leak] = view("leaks", write(tmp_path, steps))["leaks"]
     assert (leak["kind"], leak["growth_per_step"], leak["ops"]) == ("graph", 1, ["add_8"])
+
+
+def test_advice_on_a_leak_goes_by_the_given_limit(tmp_path):
+    steps = {f"step_{i}.pb": trace(op("q", "FIFOQueueV2", i * 10**6, US, persistent=5000 * i)) for i in range(1, 21)}
+    write(tmp_path, steps)
+    [leak] = view("leaks", "--limit", 5000 * 70, tmp_path)["leaks"]
+    first = view("advise", "--limit", 5000 * 70, tmp_path)["advice"][0]
+    assert leak["steps_left"] == 50 and "runs out in about 50 steps" in first["evidence"]
