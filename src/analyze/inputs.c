@@ -42,7 +42,7 @@ static bool list_read(const ss_profile *profile, ss_result *result) {
     table->title = "Inputs";
     input_row *rows = SS_NEW_ARRAY(input_row, profile->sources.count);
     if (!rows) return false;
-    for (uint32_t i = 0; i < profile->steps.count; i++) rows[profile->steps.items[i].source].steps++;
+    for (uint32_t i = 0; i < profile->step_count; i++) rows[profile->steps.items[i].source].steps++;
     for (uint32_t i = 0; i < profile->graphs.count; i++) {
         input_row *row = &rows[profile->graphs.items[i].source];
         row->nodes = ss_max(row->nodes, profile->graphs.items[i].nodes.count);

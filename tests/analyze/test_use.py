@@ -157,3 +157,11 @@ def test_advice_on_a_leak_goes_by_the_given_limit(tmp_path):
     [leak] = view("leaks", "--limit", 5000 * 70, tmp_path)["leaks"]
     first = view("advise", "--limit", 5000 * 70, tmp_path)["advice"][0]
     assert leak["steps_left"] == 50 and "runs out in about 50 steps" in first["evidence"]
+
+
+def test_what_lies_outside_the_steps_is_not_counted_as_one(tmp_path):
+    marked = [("train", 1000 * US * i, 500 * US, {"step_num": i}) for i in range(2)]
+    ops = [("a:Add", start * US, 100 * US, {}) for start in (100, 700, 1100)]
+    write(tmp_path, {"synthetic": plane("/host:CPU", {"python": marked, "tf_Compute": ops})})
+    assert "1 op outside any step" in notes("ops", tmp_path)
+    assert column(view("info", tmp_path)["inputs"], "steps") == [2]
