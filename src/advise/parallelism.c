@@ -74,6 +74,7 @@ bool ss_rule_few_threads(ss_inquiry *state) {
         return false;
     memset(state->chosen, 0, state->profile->ops.count);
     const ss_kind *kind = &state->profile->kinds.items[state->usage->kind];
+    const double cores_used = state->usage->machine.cores_used;
     return prediction.speedup < least_gain ||
            ss_report(
                state,
@@ -82,10 +83,10 @@ bool ss_rule_few_threads(ss_inquiry *state) {
                    .evidence = ss_result_format(
                        state->result, "No more than %s ran at once, though others were ready%s. The gain is for %s.",
                        ss_plural_phrase(forecast->cpu_threads, "op").text,
-                       isnan(forecast->cores)
+                       isnan(forecast->cores + cores_used)
                            ? ""
-                           : ss_result_format(state->result, " and the program used %.2f of %g cores",
-                                              fmax(state->usage->machine.cores_used, 0), forecast->cores),
+                           : ss_result_format(state->result, " and the program used %.2f of %g cores", cores_used,
+                                              forecast->cores),
                        ss_plural_phrase(threads, "thread").text),
                    .fix = ss_result_format(state->result,
                                            "Make the session with tf.ConfigProto(inter_op_parallelism_threads=%lld), "

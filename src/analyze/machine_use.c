@@ -134,10 +134,11 @@ bool ss_tabulate_machine(const ss_profile *profile, const ss_periods *periods, s
     for (uint32_t i = 0; ok && i < found.count; i++) {
         const series *meters = found.items[i].meters;
         const char *name = ss_text_at(profile, found.items[i].any->subject);
+        const double cores = rate_of(&meters[SS_METER_THREAD_CPU_NS]);
         const use_row row = {.thread = name,
                              .gpu = name,
                              .process = ss_text_at(profile, profile->processes.items[found.items[i].any->process].name),
-                             .cores = fmin(rate_of(&meters[SS_METER_THREAD_CPU_NS]), 1),
+                             .cores = cores > 1 ? 1 : cores,
                              .utilization = ss_share_of(ss_round(meters[SS_METER_GPU_PERCENT].sum),
                                                         meters[SS_METER_GPU_PERCENT].count * 100),
                              .used_bytes = highest_of(&meters[SS_METER_GPU_USED_BYTES]),
