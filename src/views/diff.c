@@ -33,7 +33,7 @@ static const ss_column time_columns[] = {
     COLUMN(name, SS_TYPE_TEXT, SS_SHOWN, "Name", "The type, or what --by says; or the line"),
     COLUMN(before_ns, SS_TYPE_DURATION, SS_SHOWN, "Before", "Op time per step; 0 if it did not run"),
     COLUMN(after_ns, SS_TYPE_DURATION, SS_SHOWN, "After", "The same"),
-    COLUMN(change_ns, SS_TYPE_DURATION, SS_HIDDEN, "Change", "The size of the difference"),
+    COLUMN(change_ns, SS_TYPE_DURATION, SS_HIDDEN, "Change", "after_ns less before_ns"),
     RATIO_COLUMNS,
 };
 static const ss_schema time_schema = {SS_SCHEMA("ops", diff_row, time_columns)};
@@ -55,15 +55,15 @@ static const double same_within = 1.15;
 static const double least_change = 1.03;
 
 typedef enum { PERIOD, CALL, SPAN, PEAK, PERSISTENT, RESIDENT, FIGURE_COUNT } figure;
-typedef enum { OPS, LINES, GROUPING_COUNT } listing;
+typedef enum { OPS, LINES, LISTING_COUNT } listing;
 
 /* A matrix for each listing: a row for each name, with a column for each run of both sides. */
 typedef struct {
     const ss_query *query;
     size_t runs[2], most_runs;
     double *figures; /* A row for each figure. */
-    ss_pool names[GROUPING_COUNT];
-    SS_VECTOR(double) times[GROUPING_COUNT];
+    ss_pool names[LISTING_COUNT];
+    SS_VECTOR(double) times[LISTING_COUNT];
 } ledger;
 
 static size_t next_column(const ledger *book) { return book->runs[0] + book->runs[1]; }
@@ -194,7 +194,7 @@ static bool summarise(const ledger *book, ss_result *result) {
     return ss_table_add(table, &row);
 }
 
-static bool tabulate_times(const ledger *book, listing which, ss_result *result, ss_error *err) {
+static bool tabulate_times(const ledger *book, listing which, ss_result *result) {
     ss_table *table = ss_result_add_table(result, &time_schema);
     table->name = which == OPS ? "ops" : "lines";
     table->title = which == OPS ? "Ops that changed most" : "Lines that changed most";
@@ -208,9 +208,12 @@ static bool tabulate_times(const ledger *book, listing which, ss_result *result,
         if (!ss_table_add(table, &row)) return false;
     }
     table->quiet = which == LINES && table->count == 1;
-    const bool ok =
-        ss_table_order(table, "name") && ss_table_sort(table, book->query->sort ? book->query->sort : "change_ns", err);
-    if (book->query->top) ss_table_keep_top(table, book->query->top);
+    /* The largest change comes first, whichever way it went. */
+    const bool ok = ss_table_order(table, "name") && ss_table_order(table, "change_ns");
+    for (uint32_t i = 0; i < table->count; i++) {
+        diff_row *row = ss_table_edit(table, i);
+        row->change_ns = row->after_ns - row->before_ns;
+    }
     return ok;
 }
 
@@ -225,6 +228,18 @@ static bool tabulate_memory(const ledger *book, ss_result *result) {
     return true;
 }
 
+/* --sort applies to every table that has the column, and --top to the ops and the lines. */
+static bool arrange(const ss_query *query, ss_result *result, ss_error *err) {
+    bool has_column = false;
+    for (ss_table *table = result->tables; table < result->tables + result->table_count; table++) {
+        const bool sorts = query->sort && !table->schema->single && ss_table_has_column(table, query->sort);
+        if (sorts && !ss_table_order(table, query->sort)) return false;
+        has_column |= sorts;
+        if (query->top && table->schema == &time_schema) ss_table_keep_top(table, query->top);
+    }
+    return !query->sort || has_column || ss_table_sort(ss_result_table(result, "ops"), query->sort, err);
+}
+
 bool ss_view_diff(const ss_profile *before, const ss_profile *after, const ss_query *query, ss_result *result,
                   ss_error *err) {
     ledger book = {.query = query, .most_runs = (size_t)before->runs.count + after->runs.count};
@@ -232,9 +247,9 @@ bool ss_view_diff(const ss_profile *before, const ss_profile *after, const ss_qu
     ss_bytes kind = ss_bytes_of(query->filter.kind ? query->filter.kind : "");
     const bool ok = book.figures && enter_side(&book, 0, before, &kind, result, err) &&
                     enter_side(&book, 1, after, &kind, result, err) && summarise(&book, result) &&
-                    tabulate_times(&book, OPS, result, err) && tabulate_times(&book, LINES, result, err) &&
-                    tabulate_memory(&book, result);
-    for (listing which = 0; which < GROUPING_COUNT; which++) {
+                    tabulate_times(&book, OPS, result) && tabulate_times(&book, LINES, result) &&
+                    tabulate_memory(&book, result) && arrange(query, result, err);
+    for (listing which = 0; which < LISTING_COUNT; which++) {
         ss_pool_free(&book.names[which]);
         free(book.times[which].items);
     }

@@ -4,7 +4,7 @@ import math
 import random
 
 import pytest
-from support.cli import FIXTURES, run, view
+from support.cli import FIXTURES, column, run, view
 from support.synthetic import op, trace, write
 
 MS = 1_000_000
@@ -70,3 +70,13 @@ def test_a_recording_against_itself():
     found = view("diff", FIXTURES / "recording-v1", FIXTURES / "recording-v1")
     assert (found["summary"]["ratio"], found["summary"]["measure"]) == (1, "period")
     assert found["memory"] and all(row["before_bytes"] == row["after_bytes"] for row in found["memory"])
+
+
+def test_a_gain_is_a_negative_change_and_any_table_sorts(tmp_path):
+    write(tmp_path, {"a": trace(op("x", "Add", 0, 9 * MS), op("y", "Mul", 9 * MS, MS, persistent=10))})
+    write(tmp_path, {"b": trace(op("x", "Add", 0, 4 * MS), op("y", "Mul", 4 * MS, 3 * MS, persistent=20))})
+    sides = tmp_path / "a", tmp_path / "b"
+    assert column(view("diff", *sides)["ops"], "change_ns") == [-5 * MS, 2 * MS]
+    assert column(view("diff", "--sort", "change_ns", "--top", 1, *sides)["ops"], "name") == ["Mul"]
+    assert column(view("diff", "--table", "memory", "--sort", "after_bytes", *sides)["memory"], "after_bytes") == [20]
+    assert "after_ns" in run("diff", "--sort", "after_n", *sides, status=2).stderr
