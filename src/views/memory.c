@@ -134,8 +134,7 @@ static void note_missing(const ss_memory *memory, ss_result *result) {
     const ss_allocator_use *use = &memory->uses[memory->leading];
     if (use->limit_bytes == SS_UNKNOWN)
         ss_result_note(
-            result,
-            "The limit is unknown. Give it with --limit, as in --limit 16G, for the headroom and the largest batch.");
+            result, "The limit is unknown. Give it, as in --memory-limit 16G, for the headroom and the largest batch.");
     if (use->footprint->lacks_variables)
         ss_result_note(result, "The sizes of some variables are unknown. Pass the model's graph with the trace.");
 }

@@ -82,8 +82,9 @@ static const ss_view views[] = {
      .description =
          "Follows each allocator through the steps, and lists what was live at its peak, by node unless told. Keeps "
          "weights, optimizer state, activations and temporaries apart, and estimates the largest batch that fits.",
-     .examples = "stepscope memory my-recording\nstepscope memory --by line my-recording\nstepscope memory --limit 16G "
-                 "run_metadata.pb\n",
+     .examples =
+         "stepscope memory my-recording\nstepscope memory --by line my-recording\nstepscope memory --memory-limit 16G "
+         "run_metadata.pb\n",
      .uses = SS_USES_STEPS | SS_USES_DEVICE | SS_USES_GROUPING | SS_USES_LIMIT,
      .coverage = SS_AGGREGATE,
      .main_table = "at_peak",

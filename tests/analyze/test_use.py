@@ -81,7 +81,7 @@ def test_what_is_live_at_the_peak(tmp_path):
         op("gradients/g", "MatMul", 20 * US, US, outputs=[[10, 10]], allocations=[(20 * US, 400), (40 * US, -400)]),
         op("update", "ApplyMomentum", 40 * US, US, ["w", "w/Momentum", "gradients/g"]),
     )
-    memory = view("memory", "--limit", 6800 + 5600 * 3, write(tmp_path, {"synthetic": step}))
+    memory = view("memory", "--memory-limit", 6800 + 5600 * 3, write(tmp_path, {"synthetic": step}))
     assert [(row["peak_bytes"], row["persistent_bytes"]) for row in memory["allocators"]] == [(6000, 800)]
     assert [(row["name"], row["size_bytes"], row["shapes"]) for row in memory["at_peak"]] == [
         ("layer/a", 5600, "[8,50]"),
@@ -97,7 +97,7 @@ def test_what_is_live_at_the_peak(tmp_path):
     assert memory["summary"]["estimated_largest_batch"] == 8 * 4
     assert max(column(memory["curve"], "live_bytes")) == 6000
     assert column(view("memory", "--by", "scope", tmp_path)["at_peak"], "name") == ["layer", "gradients"]
-    assert "nearly exhausted" in run("memory", "--limit", 7000, tmp_path).stdout
+    assert "nearly exhausted" in run("memory", "--memory-limit", 7000, tmp_path).stdout
 
 
 def test_the_memory_events_of_an_xspace(tmp_path):
@@ -154,8 +154,8 @@ def test_new_names_in_bare_traces_are_a_growing_graph(tmp_path):
 def test_advice_on_a_leak_goes_by_the_given_limit(tmp_path):
     steps = {f"step_{i}.pb": trace(op("q", "FIFOQueueV2", i * 10**6, US, persistent=5000 * i)) for i in range(1, 21)}
     write(tmp_path, steps)
-    [leak] = view("leaks", "--limit", 5000 * 70, tmp_path)["leaks"]
-    first = view("advise", "--limit", 5000 * 70, tmp_path)["advice"][0]
+    [leak] = view("leaks", "--memory-limit", 5000 * 70, tmp_path)["leaks"]
+    first = view("advise", "--memory-limit", 5000 * 70, tmp_path)["advice"][0]
     assert leak["steps_left"] == 50 and "runs out in about 50 steps" in first["evidence"]
 
 
