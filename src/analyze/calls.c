@@ -3,14 +3,14 @@
 
 typedef struct {
     const char *kind, *process;
-    int64_t index, start_ns, wall_ns, step, graph_nodes;
+    int64_t call_index, start_ns, wall_ns, step, graph_nodes;
     bool traced, cold, failed;
 } call_row;
 
 #define COLUMN(...) SS_COLUMN(call_row, __VA_ARGS__)
 static const ss_column columns[] = {
     COLUMN(kind, SS_TYPE_TEXT, SS_SHOWN, "Kind", "The job that it did"),
-    COLUMN(index, SS_TYPE_ID, SS_SHOWN, "Index", "Position among the kind's calls in its process, from 0"),
+    COLUMN(call_index, SS_TYPE_ID, SS_SHOWN, "Index", "Position among the kind's calls in its process, from 0"),
     COLUMN(start_ns, SS_TYPE_INSTANT, SS_SHOWN, "Start", "When the program made the call"),
     COLUMN(wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Wall", "How long the program waited for it"),
     COLUMN(traced, SS_TYPE_FLAG, SS_SHOWN, "Traced", "Whether stepscope or the program traced it"),
@@ -26,7 +26,7 @@ static call_row make_row(const ss_profile *profile, const ss_call *call, uint32_
     return (call_row){
         .kind = ss_text_at(profile, profile->kinds.items[call->kind].name),
         .process = ss_text_at(profile, profile->processes.items[call->process].name),
-        .index = call->index,
+        .call_index = call->index,
         .start_ns = call->start_ns,
         .wall_ns = call->wall_ns,
         .step = step == SS_NONE ? SS_UNKNOWN : step,

@@ -3,7 +3,7 @@
 #include "analyze/selection.h"
 
 typedef struct {
-    const char *line, *function, *code, *inside, *where;
+    const char *line, *function, *code, *inside, *activity;
     int64_t per_step_ns, samples;
 } python_row;
 
@@ -11,8 +11,8 @@ typedef struct {
 static const ss_column columns[] = {
     COLUMN(line, SS_TYPE_TEXT, SS_SHOWN, "Line", "The innermost line of your own code"),
     COLUMN(function, SS_TYPE_TEXT, SS_SHOWN, "Function", "The function that it is in"),
-    COLUMN(where, SS_TYPE_TEXT, SS_SHOWN, "Where",
-           "between calls, py_func, feeding, fetching, graph set-up or other thread"),
+    COLUMN(activity, SS_TYPE_TEXT, SS_SHOWN, "Where",
+           "between-calls, py-func, feeding, fetching, setting-up or other-thread"),
     COLUMN(per_step_ns, SS_TYPE_DURATION, SS_SHOWN, "Per step", "An estimate from the samples"),
     COLUMN(samples, SS_TYPE_COUNT, SS_SHOWN, "Samples", "How many found the program there"),
     COLUMN(code, SS_TYPE_TEXT, SS_IF_ROOM, "Code", "The text of the line"),
@@ -101,8 +101,6 @@ const ss_python_line *ss_slowest_python(const ss_python_lines *lines, ss_python_
 }
 
 bool ss_tabulate_python(const ss_profile *profile, const ss_python_lines *lines, ss_result *result) {
-    static const char *const places[] = {NULL,       "between calls", "py_func",     "feeding",
-                                         "fetching", "graph set-up",  "other thread"};
     ss_table *table = ss_result_add_table(result, &schema);
     table->title = "Python, estimated from samples";
     table->usual_rows = USUAL_ROWS;
@@ -113,7 +111,7 @@ bool ss_tabulate_python(const ss_profile *profile, const ss_python_lines *lines,
         python_row row = {.line = ss_line_text(result, profile, line->frame),
                           .function = ss_text_or_null(profile, frame->function),
                           .code = ss_text_or_null(profile, frame->code),
-                          .where = places[line->activity],
+                          .activity = ss_python_activity_text(line->activity),
                           .per_step_ns = ss_round(line->ns),
                           .samples = line->samples};
         if (inner->file != frame->file)

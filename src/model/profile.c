@@ -40,6 +40,16 @@ const char *ss_skip_reason_text(ss_skip_reason reason) {
     return texts[reason];
 }
 
+const char *ss_python_activity_text(ss_python_activity activity) {
+    static const char *const texts[SS_PYTHON_ACTIVITY_END] = {[SS_PYTHON_BETWEEN_CALLS] = "between-calls",
+                                                              [SS_PYTHON_IN_PY_FUNC] = "py-func",
+                                                              [SS_PYTHON_FEEDING] = "feeding",
+                                                              [SS_PYTHON_FETCHING] = "fetching",
+                                                              [SS_PYTHON_SETTING_UP] = "setting-up",
+                                                              [SS_PYTHON_OTHER_THREAD] = "other-thread"};
+    return texts[activity];
+}
+
 bool ss_intern(ss_profile *profile, ss_bytes text, ss_string *id) {
     if (text.size == 0 || !memchr(text.data, '\0', text.size)) return ss_pool_add(&profile->strings, text, id);
     ss_text clean = {0};

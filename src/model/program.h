@@ -114,6 +114,8 @@ static inline bool ss_call_is_valid(const ss_call *call) {
            call->process != SS_NONE;
 }
 
+const char *ss_python_activity_text(ss_python_activity activity);
+
 static inline bool ss_sample_is_valid(const ss_sample *sample) {
     return ss_is_possible_stretch(sample->time_ns, sample->weight_ns) && sample->frame != SS_NONE &&
            sample->process != SS_NONE && sample->activity >= SS_PYTHON_BETWEEN_CALLS &&

@@ -34,17 +34,11 @@ static bool list_samples(const ss_records *records, ss_references *rows) {
 }
 
 static void fill_sample(ss_records *records, ss_reference at, uint32_t position, void *row) {
-    static const char *const activities[SS_PYTHON_ACTIVITY_END] = {[SS_PYTHON_BETWEEN_CALLS] = "between-calls",
-                                                                   [SS_PYTHON_IN_PY_FUNC] = "py-func",
-                                                                   [SS_PYTHON_FEEDING] = "feeding",
-                                                                   [SS_PYTHON_FETCHING] = "fetching",
-                                                                   [SS_PYTHON_SETTING_UP] = "setting-up",
-                                                                   [SS_PYTHON_OTHER_THREAD] = "other-thread"};
     const ss_sample *sample = &records->profile->samples.items[at.index];
     *(sample_row *)row = (sample_row){.id = position,
                                       .time_ns = sample->time_ns,
                                       .weight_ns = sample->weight_ns,
-                                      .activity = activities[sample->activity],
+                                      .activity = ss_python_activity_text(sample->activity),
                                       .line = ss_records_line(records, sample->user_frame),
                                       .frame = sample->frame,
                                       .process = process_name(records->profile, sample->process)};

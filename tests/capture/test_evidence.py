@@ -33,7 +33,7 @@ def test_a_sleep_in_python(record, options, tmp_path):
     part, top = largest_part(usage), usage["python"][0]
     assert (part["part"], part["line"]) == ("python", line_of(SLOW, "# In Python"))
     assert part["time_ns"] >= 20e6
-    assert (top["line"], top["function"], top["where"]) == (part["line"], "prepare", "between calls")
+    assert (top["line"], top["function"], top["activity"]) == (part["line"], "prepare", "between-calls")
     assert 0 < usage["summary"]["cores_used"] < usage["summary"]["cores_available"] <= os.cpu_count()
     assert "main" in column(usage["threads"], "thread")
     assert_export_reads_back(folder, tmp_path)
@@ -51,14 +51,14 @@ def test_a_sleep_in_the_pipeline(record, place):
 
 def test_busy_python_shorter_than_the_switch_interval_is_seen(record):
     between = [
-        row for row in view("usage", record("slow.py", "spin", 150))["python"] if row["where"] == "between calls"
+        row for row in view("usage", record("slow.py", "spin", 150))["python"] if row["activity"] == "between-calls"
     ]
     assert between[0]["function"] == "spin"
 
 
 def test_converting_a_feed_is_overhead_of_the_call(record):
     usage = view("usage", record("slow.py", "list", 100))
-    assert largest_part(usage)["part"] == "call-overhead" and "feeding" in column(usage["python"], "where")
+    assert largest_part(usage)["part"] == "call-overhead" and "feeding" in column(usage["python"], "activity")
 
 
 @pytest.mark.parametrize(

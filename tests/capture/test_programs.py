@@ -53,7 +53,7 @@ def test_session_run(record):
 def test_each_step_lies_within_its_call(record):
     folder = record("tiny.py", "20", options=["--skip", "5", "--every", "4", "--count", "3"])
     steps, calls = view("steps", folder)["steps"], view("calls", "--kind", "train", folder)["calls"]
-    assert column(steps, "label") == [call["index"] for call in calls if call["traced"]] == [5, 9, 13]
+    assert column(steps, "label") == [call["call_index"] for call in calls if call["traced"]] == [5, 9, 13]
     assert column(calls, "cold") == [True] + [False] * 19
     for step in steps:
         call = calls[step["label"]]

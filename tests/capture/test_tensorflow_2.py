@@ -153,7 +153,7 @@ def test_the_programs_own_profiler_comes_first(habits):
     """It starts inside a call that we trace, and stops after the fourth call of `watched`."""
     recording = habits[0]
     assert ops("--all", "--by", "name", recording.parent / "own")["seen"]["executions"] >= 1
-    traced = [row["index"] for row in view("calls", "--kind", "watched", recording)["calls"] if row["traced"]]
+    traced = [row["call_index"] for row in view("calls", "--kind", "watched", recording)["calls"] if row["traced"]]
     assert traced == [4, 6, 8, 10]
     assert kinds(recording)["interrupted"]["steps"] == 0
     assert "ran TensorFlow's profiler itself" in notes("info", recording)

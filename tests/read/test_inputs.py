@@ -113,7 +113,7 @@ def test_a_version_1_recording_opens():
     calls = view("calls", "--strict", RECORDING)["calls"]
     assert column(calls, "kind") == ["initialize"] + ["train"] * 10
     assert (
-        [call["index"] for call in calls if call["traced"]]
+        [call["call_index"] for call in calls if call["traced"]]
         == column(view("steps", RECORDING)["steps"], "label")
         == [2, 6]
     )

@@ -1,8 +1,10 @@
+import contextlib
 import csv
 import io
 import json
 import re
 import resource
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -164,3 +166,10 @@ def test_the_reference_is_what_the_columns_declare():
 @pytest.mark.parametrize("query", re.findall(r"```sql\n(.*?)```", MANUAL.read_text(), re.DOTALL), ids=lambda q: q[3:33])
 def test_the_queries_in_the_manual_find_something(query):
     assert rows(query, "--example") != []
+
+
+def test_no_column_needs_quotes():
+    names = {row["column_name"] for row in view("sql", "SELECT column_name FROM columns", "--example")["rows"]}
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        for name in names:
+            assert database.execute(f'SELECT {name} FROM (SELECT 7 AS "{name}")').fetchall() == [(7,)], name
