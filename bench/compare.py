@@ -165,7 +165,7 @@ def check_parts(options: argparse.Namespace) -> None:
                 [STEPSCOPE, "record", "-o", folder, "--", options.python, ROOT / "tests/programs/slow.py", place, "200"]
             )
             usage = output_of([STEPSCOPE, "usage", "--json", folder])
-        found_ms = next(row["time_ns"] for row in usage["breakdown"] if row["part"] == part) / 1e6
+        found_ms = next(row["per_step_ns"] for row in usage["breakdown"] if row["part"] == part) / 1e6
         period_ms = usage["summary"]["iteration_ns"] / 1e6
         error = abs(found_ms - planted_ms) / period_ms
         print(

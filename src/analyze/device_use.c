@@ -26,7 +26,7 @@ static const ss_schema device_schema = {SS_SCHEMA("devices", device_row, device_
 
 typedef struct {
     const char *device, *ops_at_once;
-    int64_t at_least, time_ns;
+    int64_t at_least, total_ns;
     double share;
 } level_row;
 
@@ -36,7 +36,7 @@ static const ss_column level_columns[] = {
     COLUMN(device, SS_TYPE_TEXT, SS_SHOWN, "Device", "Null for all devices together"),
     COLUMN(ops_at_once, SS_TYPE_TEXT, SS_SHOWN, "Ops at once", "none, 1, 2, 3 to 4, or 5 or more"),
     COLUMN(at_least, SS_TYPE_COUNT, SS_HIDDEN, "At least", "The lowest number that the row covers"),
-    COLUMN(time_ns, SS_TYPE_DURATION, SS_HIDDEN, "Time", "Time at that level, in all the selected steps"),
+    COLUMN(total_ns, SS_TYPE_DURATION, SS_HIDDEN, "Time", "Time at that level, in all the selected steps"),
     COLUMN(share, SS_TYPE_SHARE_BAR, SS_SHOWN, "Of the span", "The same as a share of their spans"),
 };
 static const ss_schema level_schema = {SS_SCHEMA("concurrency", level_row, level_columns)};
@@ -87,8 +87,8 @@ static bool add_levels(ss_table *table, const char *device, const ss_numbers *ns
     } bands[] = {{"none", 0, 1}, {"1", 1, 2}, {"2", 2, 3}, {"3 to 4", 3, 5}, {"5 or more", 5, INT64_MAX}};
     for (size_t i = 0; i < SS_COUNT(bands) && bands[i].lowest < ns_at_level->count; i++) {
         level_row row = {.device = device, .ops_at_once = bands[i].name, .at_least = bands[i].lowest};
-        row.time_ns = time_between(ns_at_level, bands[i].lowest, bands[i].end);
-        row.share = ss_share_of(row.time_ns, time_between(ns_at_level, 0, INT64_MAX));
+        row.total_ns = time_between(ns_at_level, bands[i].lowest, bands[i].end);
+        row.share = ss_share_of(row.total_ns, time_between(ns_at_level, 0, INT64_MAX));
         if (!ss_table_add(table, &row)) return false;
     }
     return true;

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *worker, *role, *kind, *host, *name, *type, *line, *server, *sender, *receiver, *basis;
-    int64_t steps, period_ns, span_ns, wait_ns, own_ns, python_ns, excess_ns, time_ns, usual_ns;
+    int64_t steps, period_ns, span_ns, wait_ns, own_ns, python_ns, excess_ns, per_step_ns, usual_ns;
     int64_t clients, busy_ns, updates, variables, received_bytes, sent_bytes;
     int64_t count, size_bytes, per_step_bytes, total_ns, offset_ns, uncertainty_ns;
     double utilization, share, bytes_per_second;
@@ -34,7 +34,7 @@ static const ss_column culprit_columns[] = {
     COLUMN(worker, SS_TYPE_TEXT, SS_SHOWN, "Worker", "The straggler"),
     COLUMN(name, SS_TYPE_TEXT, SS_SHOWN, "Node", "An op that takes it longer, or (between calls)"),
     COLUMN(type, SS_TYPE_TEXT, SS_IF_ROOM, "Type", "Its type"),
-    COLUMN(time_ns, SS_TYPE_DURATION, SS_SHOWN, "Per step", "Its median time in a step"),
+    COLUMN(per_step_ns, SS_TYPE_DURATION, SS_SHOWN, "Per step", "Its median time in a step"),
     COLUMN(usual_ns, SS_TYPE_DURATION, SS_SHOWN, "Typical",
            "The same on the typical worker; 0 if not among its slowest"),
     COLUMN(excess_ns, SS_TYPE_DURATION, SS_SHOWN, "Excess", "The difference"),
@@ -150,7 +150,7 @@ ss_table *ss_tabulate_culprits(const ss_verdict *verdict, ss_result *result) {
                              .name = culprit->cost->name,
                              .type = culprit->cost->type,
                              .line = culprit->cost->line,
-                             .time_ns = culprit->cost->time_ns,
+                             .per_step_ns = culprit->cost->time_ns,
                              .usual_ns = culprit->usual_ns,
                              .excess_ns = culprit->cost->time_ns - culprit->usual_ns};
         if (!ss_table_add(table, &row)) return NULL;

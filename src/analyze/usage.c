@@ -6,14 +6,14 @@
 
 typedef struct {
     const char *part, *line, *detail;
-    int64_t time_ns;
+    int64_t per_step_ns;
     double share;
 } part_row;
 
 #define COLUMN(...) SS_COLUMN(part_row, __VA_ARGS__)
 static const ss_column columns[] = {
     COLUMN(part, SS_TYPE_TEXT, SS_SHOWN, "Part", "python, call-overhead, input, compute, transfer or idle"),
-    COLUMN(time_ns, SS_TYPE_DURATION, SS_SHOWN, "Per step", "Its time in a mean iteration"),
+    COLUMN(per_step_ns, SS_TYPE_DURATION, SS_SHOWN, "Per step", "Its time in a mean iteration"),
     COLUMN(share, SS_TYPE_SHARE_BAR, SS_SHOWN, "Share", "The same as a share; they sum to 1"),
     COLUMN(line, SS_TYPE_TEXT, SS_SHOWN, "Mostly at", "The source line that takes most of it"),
     COLUMN(detail, SS_TYPE_TEXT, SS_IF_ROOM, "", "What it is, in words"),
@@ -194,7 +194,7 @@ ss_table *ss_tabulate_breakdown(const ss_usage *usage, ss_result *result) {
     for (ss_part part = 0; breakdown->total_ns > 0 && part < SS_PART_COUNT; part++) {
         if (isnan(breakdown->ns[part])) continue;
         const part_row row = {.part = ss_part_name(part),
-                              .time_ns = ss_round(breakdown->ns[part]),
+                              .per_step_ns = ss_round(breakdown->ns[part]),
                               .share = ss_part_share(breakdown, part),
                               .line = ss_line_text(result, usage->selection->profile,
                                                    breakdown->ns[part] > 0 ? usage->frames[part] : SS_NONE),

@@ -19,8 +19,8 @@ typedef struct {
 static const recipe recipes[] = {
     {"summary", MEDIANS, "", "", "steps"},
     {"timing", MEDIANS, "measure", "", "count"},
-    {"breakdown", MEAN_TIME, "part", "", "time_ns"},
-    {"concurrency", TOTAL_TIME, "at_least", "", "time_ns"},
+    {"breakdown", MEAN_TIME, "part", "", "per_step_ns"},
+    {"concurrency", TOTAL_TIME, "at_least", "", "total_ns"},
     {"allocators", GREATEST, "device", "allocator", "peak_bytes"},
     {"advice", GREATEST, "rule", "line", "speedup"},
 };
@@ -117,11 +117,11 @@ static bool keep_medians(ss_table *table, uint32_t first) {
 }
 
 /* Returns the sum of the times. */
-static int64_t share_out(ss_table *table) {
+static int64_t share_out(ss_table *table, const char *time_column) {
     int64_t all_ns = 0;
-    for (uint32_t i = 0; i < table->count; i++) all_ns = ss_add(all_ns, cell_of(table, i, "time_ns").integer);
+    for (uint32_t i = 0; i < table->count; i++) all_ns = ss_add(all_ns, cell_of(table, i, time_column).integer);
     for (uint32_t i = 0; i < table->count; i++)
-        set(table, i, "share", (ss_cell){.real = ss_share_of(cell_of(table, i, "time_ns").integer, all_ns)});
+        set(table, i, "share", (ss_cell){.real = ss_share_of(cell_of(table, i, time_column).integer, all_ns)});
     return all_ns;
 }
 
@@ -157,7 +157,8 @@ static bool fill(const ss_verdict *verdict, const recipe *rule, int64_t workers,
             continue;
         }
         if (rule->how == MEAN_TIME || rule->how == TOTAL_TIME)
-            set(table, row, "time_ns", (ss_cell){.integer = excerpt->amount / (rule->how == MEAN_TIME ? workers : 1)});
+            set(table, row, rule->weight,
+                (ss_cell){.integer = excerpt->amount / (rule->how == MEAN_TIME ? workers : 1)});
         if (is_advice)
             set(table, row, "evidence",
                 (ss_cell){.text = ss_result_format(result, "On %lld of %lld workers. In %s: %s",
@@ -212,7 +213,7 @@ static bool blend_reports(const ss_verdict *verdict, ss_result *result) {
         table->count = 0;
         ok = fill(verdict, &recipes[i], workers, table, result);
         if (recipes[i].how != MEAN_TIME && recipes[i].how != TOTAL_TIME) continue;
-        const int64_t all_ns = share_out(table);
+        const int64_t all_ns = share_out(table, recipes[i].weight);
         if (recipes[i].how == MEAN_TIME)
             table->title =
                 ss_result_format(result, "The parts of a mean worker's step of %s", ss_duration_phrase(all_ns).text);

@@ -146,7 +146,7 @@ static bool add_tables(report *state, ss_table **types, ss_table **lines) {
                               ? ss_tabulate_breakdown(&state->usage, state->result)
                               : NULL;
     if (!breakdown) return false;
-    breakdown->amount = "time_ns";
+    breakdown->amount = "per_step_ns";
     *lines = add_hotspots(state, SS_BY_LINE, "Slowest source lines, gradients included");
     *types = add_hotspots(state, SS_BY_TYPE, "Slowest op types");
     if (!*lines || !*types) return false;

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *headline;
-    int64_t measured_ns, replayed_ns, predicted_ns, iteration_ns, predicted_iteration_ns, threads;
+    int64_t measured_ns, replayed_ns, predicted_ns, iteration_ns, predicted_iteration_ns, inter_op_threads;
     double replay_error, speedup, speedup_low, speedup_high;
 } summary_row;
 
@@ -22,7 +22,7 @@ static const ss_column columns[] = {
     COLUMN(speedup, SS_TYPE_REAL, SS_SHOWN, "Speed-up", "The first of those over the second"),
     COLUMN(speedup_low, SS_TYPE_REAL, SS_HIDDEN, "From", "The low end of its range"),
     COLUMN(speedup_high, SS_TYPE_REAL, SS_HIDDEN, "To", "The high end"),
-    COLUMN(threads, SS_TYPE_COUNT, SS_IF_ROOM, "Threads now", "The inter-op threads of the unchanged replay"),
+    COLUMN(inter_op_threads, SS_TYPE_COUNT, SS_IF_ROOM, "Threads now", "The inter-op threads of the unchanged replay"),
     COLUMN(headline, SS_TYPE_TEXT, SS_HIDDEN, "Headline", "The prediction in a sentence"),
 };
 static const ss_schema schema = {SS_SCHEMA("summary", summary_row, columns), .single = true};
@@ -112,7 +112,7 @@ static bool summarise(const ss_forecast *forecast, const ss_prediction *predicti
         .speedup = prediction->speedup,
         .speedup_low = prediction->low,
         .speedup_high = prediction->high,
-        .threads = forecast->cpu_threads ? forecast->cpu_threads : SS_UNKNOWN};
+        .inter_op_threads = forecast->cpu_threads ? forecast->cpu_threads : SS_UNKNOWN};
     ss_table *table = ss_result_add_table(result, &schema);
     table->quiet = forecast->count == 0;
     return ss_table_add(table, &row);

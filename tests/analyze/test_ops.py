@@ -124,7 +124,7 @@ def test_random_steps_keep_the_invariants(tmp_path, seed):
     report = view("report", tmp_path)
     assert (report["summary"]["max_concurrency"], report["summary"]["span_ns"]) == (max(running), len(running))
     assert report["summary"]["mean_concurrency"] == pytest.approx(sum(running) / len(running))
-    assert column(report["concurrency"], "time_ns")[:3] == [running.count(level) for level in range(3)]
+    assert column(report["concurrency"], "total_ns")[:3] == [running.count(level) for level in range(3)]
 
 
 def test_the_period_comes_from_untraced_calls():

@@ -10,7 +10,7 @@ US = 1000
 
 
 def parts(path):
-    return {row["part"]: row["time_ns"] for row in view("usage", path)["breakdown"]}
+    return {row["part"]: row["per_step_ns"] for row in view("usage", path)["breakdown"]}
 
 
 def test_a_span_is_split_and_what_is_unknown_is_left_out(tmp_path):

@@ -32,7 +32,7 @@ def test_a_sleep_in_python(record, options, tmp_path):
     usage = view("usage", folder)
     part, top = largest_part(usage), usage["python"][0]
     assert (part["part"], part["line"]) == ("python", line_of(SLOW, "# In Python"))
-    assert part["time_ns"] >= 20e6
+    assert part["per_step_ns"] >= 20e6
     assert (top["line"], top["function"], top["activity"]) == (part["line"], "prepare", "between-calls")
     assert 0 < usage["summary"]["cores_used"] < usage["summary"]["cores_available"] <= os.cpu_count()
     assert "main" in column(usage["threads"], "thread")

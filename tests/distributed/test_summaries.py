@@ -55,7 +55,7 @@ def test_the_report_of_a_job(job):
     assert task(2) in summary["headline"]
     assert (result["ops"][0]["name"], result["ops"][0]["total_ns"]) == ("MatMul", 6 * sum(WORKS))
     assert result["ops"][0]["p95_ns"] == pytest.approx(40 * MS, rel=0.01)
-    parts = {row["part"]: row["time_ns"] for row in result["breakdown"]}
+    parts = {row["part"]: row["per_step_ns"] for row in result["breakdown"]}
     assert parts["python"] == MS and sum(parts.values()) == pytest.approx(sum(WORKS) / 5 + 6 * MS, rel=0.01)
     assert sum(column(result["breakdown"], "share")) == pytest.approx(1)
 

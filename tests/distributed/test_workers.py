@@ -30,7 +30,7 @@ def test_step_time_waiting_load_and_traffic(tmp_path):
     times = [slow[name] / MS for name in ("period_ns", "span_ns", "wait_ns", "own_ns", "python_ns", "excess_ns")]
     assert (slow["steps"], times, stragglers(result)) == (6, [46, 45, 4, 42, 1, 30], [task(1)])
     [culprit] = result["slow_ops"]
-    assert (culprit["name"], culprit["time_ns"], culprit["usual_ns"]) == ("gradients/heavy", 40 * MS, 10 * MS)
+    assert (culprit["name"], culprit["per_step_ns"], culprit["usual_ns"]) == ("gradients/heavy", 40 * MS, 10 * MS)
     [server] = result["servers"]
     assert (server["server"], server["clients"], server["updates"], server["busy_ns"]) == (SERVER, 3, 3, 6 * MS)
     assert (server["sent_bytes"], server["received_bytes"]) == (12000, 3000)

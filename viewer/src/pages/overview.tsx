@@ -12,7 +12,7 @@ import type { PageProps } from "./page";
 
 interface Part {
   part: string;
-  time_ns: number | null;
+  per_step_ns: number | null;
   share: number | null;
   line: string | null;
 }
@@ -25,8 +25,8 @@ const PARTS: Record<string, { colour: string; find?: string; otherwise?: string 
   transfer: { colour: PINK, find: "role:copy", otherwise: "role:wait" },
 };
 
-function linkOfPart({ part, line, time_ns }: Part): string | undefined {
-  if (!time_ns) return undefined;
+function linkOfPart({ part, line, per_step_ns }: Part): string | undefined {
+  if (!per_step_ns) return undefined;
   if (line && (part === "compute" || part === "python")) return evidence("line", line);
   const { find, otherwise } = PARTS[part] ?? {};
   return linkTo("timeline", { find, otherwise, critical: part === "compute" && 1 });

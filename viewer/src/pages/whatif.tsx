@@ -130,7 +130,7 @@ export function WhatIf({ settings }: PageProps): JSX.Element {
   const parameters = { ...change, kind, predicted: "1" };
   const whatif = useAnswer("whatif", { ...change, kind });
   const [summary] = whatif.answer
-    ? rowsOf<{ predicted_ns: number | null; threads: number | null }>(whatif.answer, "summary")
+    ? rowsOf<{ predicted_ns: number | null; inter_op_threads: number | null }>(whatif.answer, "summary")
     : [];
   const predicts = !whatif.stale && typeof summary?.predicted_ns === "number";
   const tracks = useAnswer("tracks", predicts && parameters);
@@ -150,7 +150,7 @@ export function WhatIf({ settings }: PageProps): JSX.Element {
   const isChosen = (suggestion: Settings) => keyOf(suggestion) === keyOf(change);
   return (
     <>
-      {!isExported && <Form change={change} types={types} threads={summary?.threads} />}
+      {!isExported && <Form change={change} types={types} threads={summary?.inter_op_threads} />}
       <div class="toolbar">
         <div class="switch" role="group" aria-label="Try">
           <span>Try</span>
