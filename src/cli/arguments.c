@@ -91,15 +91,16 @@ static const ss_option opening_options[] = {
 };
 
 static const ss_option closing_options[] = {
-    {"--json", NULL, NULL, SS_OPTIONS_INPUT | SS_OPTIONS_RUN, "Print one JSON object, with every table and the notes",
-     ss_set_flag, FIELD(json)},
-    {"--csv", NULL, NULL, SS_OPTIONS_INPUT, "Print the first table as CSV", ss_set_flag, FIELD(csv)},
-    {"--format", NULL, "NAME", SS_OPTIONS_INPUT, "Read the named files as this format, whatever they look like",
+    {"--json", NULL, NULL, SS_OPTIONS_PRINTING | SS_OPTIONS_RUN,
+     "Print one JSON object, with every table and the notes", ss_set_flag, FIELD(json)},
+    {"--csv", NULL, NULL, SS_OPTIONS_PRINTING, "Print the first table as CSV", ss_set_flag, FIELD(csv)},
+    {"--format", NULL, "NAME", SS_OPTIONS_READING, "Read the named files as this format, whatever they look like",
      ss_set_text, FIELD(input_format)},
-    {"--strict", NULL, NULL, SS_OPTIONS_INPUT, "Fail if any of the input is damaged or does not match", ss_set_flag,
+    {"--strict", NULL, NULL, SS_OPTIONS_READING, "Fail if any of the input is damaged or does not match", ss_set_flag,
      FIELD(strict)},
-    {"--limit-factor", NULL, "N", SS_OPTIONS_INPUT, SS_LIMIT_FACTOR_HELP, ss_set_limit_factor, FIELD(limit_factor)},
-    {"--example", NULL, NULL, SS_OPTIONS_INPUT, "Use the built-in recording as the input", ss_set_flag, FIELD(example)},
+    {"--limit-factor", NULL, "N", SS_OPTIONS_READING, SS_LIMIT_FACTOR_HELP, ss_set_limit_factor, FIELD(limit_factor)},
+    {"--example", NULL, NULL, SS_OPTIONS_EXAMPLE, "Use the built-in recording as the input", ss_set_flag,
+     FIELD(example)},
     {"--jobs", NULL, "N", SS_OPTIONS_ALWAYS, "Use at most N threads of our own", ss_set_positive, FIELD(jobs)},
     {"--help", "-h", NULL, SS_OPTIONS_ALWAYS, "Show this help", ss_set_flag, FIELD(help)},
 };

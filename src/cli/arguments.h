@@ -8,12 +8,16 @@
 /* Groups of options. A command takes whole groups; those of `ss_view.uses` come before these. */
 enum {
     SS_OPTIONS_SERVE = SS_USES_END,
-    SS_OPTIONS_INPUT = SS_USES_END << 1,
+    SS_OPTIONS_READING = SS_USES_END << 1,
     SS_OPTIONS_EXPORT = SS_USES_END << 2,
     SS_OPTIONS_RECORD = SS_USES_END << 3,
     SS_OPTIONS_ALWAYS = SS_USES_END << 4,
     SS_OPTIONS_QUERY = SS_USES_END << 5, /* It has no options: the first of `inputs` is a query. */
     SS_OPTIONS_RUN = SS_USES_END << 6,
+    SS_OPTIONS_PRINTING = SS_USES_END << 7,
+    SS_OPTIONS_EXAMPLE = SS_USES_END << 8,
+    /* Those of a command that reads one profile and prints tables. */
+    SS_OPTIONS_INPUT = SS_OPTIONS_READING | SS_OPTIONS_PRINTING | SS_OPTIONS_EXAMPLE,
 };
 
 typedef struct {

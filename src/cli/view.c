@@ -84,9 +84,7 @@ static int run(const ss_command *command, const ss_arguments *arguments) {
     ss_error err = {0};
     ss_arguments opening = *arguments;
     ss_exhibit exhibit = SS_EXHIBIT(open_both, &opening);
-    bool ok = (!(arguments->json || arguments->csv) ||
-               ss_fail(&err, SS_BAD_USAGE, "view prints no tables; each is served as JSON at /api/COMMAND")) &&
-              ss_exhibit_load(&exhibit, &err);
+    bool ok = ss_exhibit_load(&exhibit, &err);
     opening.must_survive = true; /* For each refresh. */
     ok = ok && serve(&exhibit, arguments, &err);
     ss_exhibit_close(&exhibit);
@@ -102,6 +100,6 @@ const ss_command ss_view_command = {
         "network, and works through an SSH tunnel. Each view's JSON is at /api/COMMAND.",
     .examples = "stepscope view my-recording\nstepscope view --port 8700 --no-open timeline.json\nstepscope view "
                 "--baseline before after\n",
-    .option_groups = SS_OPTIONS_SERVE | SS_OPTIONS_INPUT,
+    .option_groups = SS_OPTIONS_SERVE | SS_OPTIONS_READING | SS_OPTIONS_EXAMPLE,
     .run = run,
 };
