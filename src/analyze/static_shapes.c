@@ -12,19 +12,19 @@ typedef struct {
 
 static const ss_tensor unknown = {.shape.rank = -1, .elements.rank = -1};
 
-static ss_dims dims_from(ss_shape shape) {
-    ss_dims dims = {.rank = shape.rank > SS_HIGHEST_RANK ? -1 : shape.rank};
+static ss_static_dims dims_from(ss_shape shape) {
+    ss_static_dims dims = {.rank = shape.rank > SS_HIGHEST_RANK ? -1 : shape.rank};
     for (int64_t i = 0; i < dims.rank; i++) dims.dims[i] = ss_max(ss_min(shape.dims[i], INT32_MAX), -INT32_MAX);
     return dims;
 }
 
-static ss_dims numbers(site at, ss_setting_key key) {
+static ss_static_dims numbers(site at, ss_setting_key key) {
     const ss_setting *setting = ss_find_setting(at.profile, at.node, key);
     return dims_from(setting ? ss_output_shape(at.profile, setting->numbers, 0) : SS_NO_SHAPE);
 }
 
 static int64_t number(site at, ss_setting_key key, int64_t index, int64_t otherwise) {
-    const ss_dims list = numbers(at, key);
+    const ss_static_dims list = numbers(at, key);
     return index < list.rank ? list.dims[index] : otherwise;
 }
 
@@ -34,9 +34,9 @@ static bool says(site at, ss_setting_key key, const char *prefix) {
 }
 
 static const ss_tensor *input(site at, uint32_t index) { return index < at.input_count ? &at.inputs[index] : &unknown; }
-static ss_tensor shaped(ss_dims shape) { return (ss_tensor){shape, {.rank = -1}}; }
+static ss_tensor shaped(ss_static_dims shape) { return (ss_tensor){shape, {.rank = -1}}; }
 
-static void append(ss_dims *to, int64_t size) {
+static void append(ss_static_dims *to, int64_t size) {
     if (to->rank >= 0 && to->rank < SS_HIGHEST_RANK) {
         to->dims[to->rank++] = size > INT32_MAX ? -1 : size;
     } else {
@@ -46,7 +46,7 @@ static void append(ss_dims *to, int64_t size) {
 
 static int64_t axis_in(int64_t axis, int64_t rank) { return axis < 0 ? axis + rank : axis; }
 
-static bool lists_axis(const ss_dims *axes, int64_t axis, int64_t rank) {
+static bool lists_axis(const ss_static_dims *axes, int64_t axis, int64_t rank) {
     for (int64_t i = 0; i < axes->rank; i++) {
         if (axis_in(axes->dims[i], rank) == axis) return true;
     }
@@ -56,7 +56,7 @@ static bool lists_axis(const ss_dims *axes, int64_t axis, int64_t rank) {
 static ss_tensor same(site at) { return *input(at, 0); }
 static ss_tensor like_first(site at) { return shaped(input(at, 0)->shape); }
 static ss_tensor like_second(site at) { return shaped(input(at, 1)->shape); }
-static ss_tensor scalar(site at) { return (void)at, shaped((ss_dims){0}); }
+static ss_tensor scalar(site at) { return (void)at, shaped((ss_static_dims){0}); }
 static ss_tensor sized_by_first(site at) { return shaped(input(at, 0)->elements); }
 static ss_tensor sized_by_second(site at) { return shaped(input(at, 1)->elements); }
 
@@ -73,10 +73,10 @@ static ss_tensor placeholder(site at) {
 
 static ss_tensor shape_of(site at) { return (ss_tensor){{1, {input(at, 0)->shape.rank}}, input(at, 0)->shape}; }
 
-static ss_dims broadcast_dims(ss_dims a, ss_dims b) {
+static ss_static_dims broadcast_dims(ss_static_dims a, ss_static_dims b) {
     if (a.rank < 0 || b.rank < 0) return unknown.shape;
-    ss_dims result = a.rank >= b.rank ? a : b;
-    const ss_dims *other = a.rank >= b.rank ? &b : &a;
+    ss_static_dims result = a.rank >= b.rank ? a : b;
+    const ss_static_dims *other = a.rank >= b.rank ? &b : &a;
     for (int64_t i = 0; i < other->rank; i++) {
         int64_t *size = &result.dims[result.rank - other->rank + i];
         if (*size == 1 || (*size < 0 && other->dims[i] != 1)) *size = other->dims[i];
@@ -87,22 +87,22 @@ static ss_dims broadcast_dims(ss_dims a, ss_dims b) {
 static ss_tensor broadcast(site at) { return shaped(broadcast_dims(input(at, 0)->shape, input(at, 1)->shape)); }
 
 static ss_tensor matrix_product(site at) {
-    ss_dims a = input(at, 0)->shape;
-    ss_dims b = input(at, 1)->shape;
+    ss_static_dims a = input(at, 0)->shape;
+    ss_static_dims b = input(at, 1)->shape;
     if (a.rank < 2 || b.rank < 2) return unknown;
     const int64_t rows = a.dims[a.rank - (number(at, SS_SETTING_TRANSPOSE_A, 0, 0) ? 1 : 2)];
     const int64_t columns = b.dims[b.rank - (number(at, SS_SETTING_TRANSPOSE_B, 0, 0) ? 2 : 1)];
     a.rank -= 2;
     b.rank -= 2;
-    ss_dims result = broadcast_dims(a, b);
+    ss_static_dims result = broadcast_dims(a, b);
     append(&result, rows);
     append(&result, columns);
     return shaped(result);
 }
 
 /* With a filter, a convolution; without, a pooling. `channels` is 0 to keep them. */
-static ss_tensor slide(site at, const ss_dims *filter, int64_t channels) {
-    ss_dims result = input(at, 0)->shape;
+static ss_tensor slide(site at, const ss_static_dims *filter, int64_t channels) {
+    ss_static_dims result = input(at, 0)->shape;
     if (result.rank < 3 || (filter && filter->rank != result.rank) || says(at, SS_SETTING_PADDING, "EXPLICIT"))
         return unknown;
     const int64_t first = says(at, SS_SETTING_DATA_FORMAT, "NC") ? 2 : 1;
@@ -122,19 +122,19 @@ static ss_tensor slide(site at, const ss_dims *filter, int64_t channels) {
 static ss_tensor pooling(site at) { return slide(at, NULL, 0); }
 
 static ss_tensor convolution(site at) {
-    const ss_dims *filter = &input(at, 1)->shape;
+    const ss_static_dims *filter = &input(at, 1)->shape;
     return filter->rank < 3 ? unknown : slide(at, filter, filter->dims[filter->rank - 1]);
 }
 
 static ss_tensor depthwise(site at) {
-    const ss_dims *filter = &input(at, 1)->shape;
+    const ss_static_dims *filter = &input(at, 1)->shape;
     return filter->rank != 4
                ? unknown
                : slide(at, filter, filter->dims[2] < 0 || filter->dims[3] < 0 ? -1 : filter->dims[2] * filter->dims[3]);
 }
 
 static ss_tensor reshape(site at) {
-    ss_dims result = input(at, 1)->elements;
+    ss_static_dims result = input(at, 1)->elements;
     const int64_t elements = ss_shape_elements(ss_shape_in(&input(at, 0)->shape));
     for (int64_t i = 0; i < result.rank && elements != SS_UNKNOWN; i++) {
         if (result.dims[i] >= 0) continue;
@@ -146,10 +146,10 @@ static ss_tensor reshape(site at) {
 }
 
 static ss_tensor reduction(site at) {
-    const ss_dims *shape = &input(at, 0)->shape;
-    const ss_dims *axes = &input(at, 1)->elements;
+    const ss_static_dims *shape = &input(at, 0)->shape;
+    const ss_static_dims *axes = &input(at, 1)->elements;
     if (shape->rank < 0 || axes->rank < 0) return unknown;
-    ss_dims result = {0};
+    ss_static_dims result = {0};
     for (int64_t i = 0; i < shape->rank; i++) {
         const bool reduced = lists_axis(axes, i, shape->rank);
         if (!reduced || number(at, SS_SETTING_KEEP_DIMS, 0, 0)) append(&result, reduced ? 1 : shape->dims[i]);
@@ -158,24 +158,24 @@ static ss_tensor reduction(site at) {
 }
 
 static ss_tensor bias_gradient(site at) {
-    const ss_dims *shape = &input(at, 0)->shape;
-    return shape->rank < 2
-               ? unknown
-               : shaped((ss_dims){1, {shape->dims[says(at, SS_SETTING_DATA_FORMAT, "NC") ? 1 : shape->rank - 1]}});
+    const ss_static_dims *shape = &input(at, 0)->shape;
+    return shape->rank < 2 ? unknown
+                           : shaped((ss_static_dims){
+                                 1, {shape->dims[says(at, SS_SETTING_DATA_FORMAT, "NC") ? 1 : shape->rank - 1]}});
 }
 
 static ss_tensor squeeze(site at) {
-    const ss_dims *shape = &input(at, 0)->shape;
-    const ss_dims axes = numbers(at, SS_SETTING_SQUEEZE_DIMS);
-    ss_dims result = {.rank = ss_min(shape->rank, 0)};
+    const ss_static_dims *shape = &input(at, 0)->shape;
+    const ss_static_dims axes = numbers(at, SS_SETTING_SQUEEZE_DIMS);
+    ss_static_dims result = {.rank = ss_min(shape->rank, 0)};
     for (int64_t i = 0; i < shape->rank; i++) {
         if (axes.rank > 0 ? !lists_axis(&axes, i, shape->rank) : shape->dims[i] != 1) append(&result, shape->dims[i]);
     }
     return shaped(result);
 }
 
-static ss_dims with_axis(const ss_dims *shape, int64_t axis, int64_t size) {
-    ss_dims result = {.rank = ss_min(shape->rank, 0)};
+static ss_static_dims with_axis(const ss_static_dims *shape, int64_t axis, int64_t size) {
+    ss_static_dims result = {.rank = ss_min(shape->rank, 0)};
     for (int64_t i = 0; i <= shape->rank; i++) {
         if (i == axis_in(axis, shape->rank + 1)) append(&result, size);
         if (i < shape->rank) append(&result, shape->dims[i]);
@@ -184,7 +184,7 @@ static ss_dims with_axis(const ss_dims *shape, int64_t axis, int64_t size) {
 }
 
 static ss_tensor expand(site at) {
-    const ss_dims *axis = &input(at, 1)->elements;
+    const ss_static_dims *axis = &input(at, 1)->elements;
     return axis->rank != 1 ? unknown
                            : (ss_tensor){with_axis(&input(at, 0)->shape, axis->dims[0], 1), input(at, 0)->elements};
 }
@@ -198,7 +198,7 @@ static ss_tensor pack(site at) {
 }
 
 static ss_tensor concatenate(site at) {
-    const ss_dims *axes = &input(at, at.input_count - 1)->elements;
+    const ss_static_dims *axes = &input(at, at.input_count - 1)->elements;
     ss_tensor result = {input(at, 0)->shape, {0}};
     const int64_t axis = axes->rank == 1 ? axis_in(axes->dims[0], result.shape.rank) : -1;
     if (axis < 0 || axis >= result.shape.rank) return unknown;
@@ -216,16 +216,16 @@ static ss_tensor concatenate(site at) {
 }
 
 static ss_tensor transpose(site at) {
-    const ss_dims *shape = &input(at, 0)->shape;
-    ss_dims result = input(at, 1)->elements;
+    const ss_static_dims *shape = &input(at, 0)->shape;
+    ss_static_dims result = input(at, 1)->elements;
     for (int64_t i = 0; i < result.rank; i++)
         result.dims[i] = result.dims[i] >= 0 && result.dims[i] < shape->rank ? shape->dims[result.dims[i]] : -1;
     return shaped(result);
 }
 
 static ss_tensor tile(site at) {
-    ss_dims result = input(at, 0)->shape;
-    const ss_dims *times = &input(at, 1)->elements;
+    ss_static_dims result = input(at, 0)->shape;
+    const ss_static_dims *times = &input(at, 1)->elements;
     if (times->rank != result.rank) return unknown;
     for (int64_t i = 0; i < result.rank; i++) {
         const int64_t size = result.dims[i] < 0 || times->dims[i] < 0 ? -1 : result.dims[i] * times->dims[i];
@@ -235,8 +235,8 @@ static ss_tensor tile(site at) {
 }
 
 static ss_tensor pad(site at) {
-    ss_dims result = input(at, 0)->shape;
-    const ss_dims *amounts = &input(at, 1)->elements;
+    ss_static_dims result = input(at, 0)->shape;
+    const ss_static_dims *amounts = &input(at, 1)->elements;
     if (amounts->rank != 2 * result.rank) return unknown;
     for (int64_t i = 0; i < result.rank; i++) {
         if (result.dims[i] >= 0)
@@ -248,18 +248,18 @@ static ss_tensor pad(site at) {
 
 /* Only along the first axis, as an embedding does. */
 static ss_tensor gather(site at) {
-    const ss_dims *table = &input(at, 0)->shape;
+    const ss_static_dims *table = &input(at, 0)->shape;
     if (table->rank < 1 ||
         (at.input_count > 2 && (at.inputs[2].elements.rank != 1 || at.inputs[2].elements.dims[0] != 0)))
         return unknown;
-    ss_dims result = input(at, 1)->shape;
+    ss_static_dims result = input(at, 1)->shape;
     for (int64_t i = 1; i < table->rank; i++) append(&result, table->dims[i]);
     return shaped(result);
 }
 
 /* Only of a list such as a shape, with a stride of 1. */
 static ss_tensor slice_list(site at) {
-    const ss_dims *list = &input(at, 0)->elements;
+    const ss_static_dims *list = &input(at, 0)->elements;
     if (list->rank < 0 || input(at, 0)->shape.rank != 1 || input(at, 1)->elements.rank != 1 ||
         input(at, 2)->elements.rank != 1 || input(at, 3)->elements.rank != 1 || input(at, 3)->elements.dims[0] != 1) {
         return unknown;
@@ -315,8 +315,8 @@ static const struct {
 };
 
 void ss_complete_shape(const ss_profile *profile, const ss_node *node, int64_t slot, int64_t batch_size,
-                       ss_dims *shape) {
-    const ss_dims saved = dims_from(ss_output_shape(profile, node->outputs, slot));
+                       ss_static_dims *shape) {
+    const ss_static_dims saved = dims_from(ss_output_shape(profile, node->outputs, slot));
     if (saved.rank < 0 || (shape->rank >= 0 && shape->rank != saved.rank)) return;
     if (shape->rank < 0) *shape = saved;
     int64_t open = 0;
