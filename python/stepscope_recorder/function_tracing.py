@@ -183,8 +183,8 @@ class FunctionTrace:
         if not exported:
             return
         work = xspace.Work(_parse(exported), self._started_ns)
-        # Finding the lines of ops, which comes next, is done once, and writing them takes about as long as reading.
-        self.saving_seconds = 2 * (_cpu_clock() - began)
+        # Finding the lines of ops, which comes next, is done once, and writing them takes half as long as reading.
+        self.saving_seconds = 1.5 * (_cpu_clock() - began)
         stats = step_stats.encode(work, self._graph)
         if self._graph.is_estimated:
             self._add_note(_ESTIMATED_NOTE)
