@@ -141,6 +141,8 @@ def _patch_name_scope(scope_class: Any, watch: guard.Guard) -> None:
     @patch(scope_class, "__enter__")
     def enter(self: Any) -> Any:
         name, caller = original(self), _getframe(1)
+        if caller.f_code.co_name == "enter_context":  # Keras 2 goes through an ExitStack.
+            caller = caller.f_back or caller
         if _layers and not _is_eager() and "keras/" in caller.f_code.co_filename:
             watch.attempt(lambda: note_layer(name, caller))
         return name

@@ -5,7 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from . import datasets, origins, stacks, xla, xspace
 
-_XLA_CALLS = (xspace.XLA_LAUNCH, "_XlaRun", "PartitionedCall", "StatefulPartitionedCall")
+_XLA_CALLS = (xspace.XLA_LAUNCH, "_XlaRun", *xspace.CALLS)
 
 
 class _Operation:
@@ -20,7 +20,8 @@ class _Variable(NamedTuple):
 
 def trainable_variables(graph: Any) -> List[Any]:
     try:
-        return list(graph.trainable_variables) if graph is not None else []
+        # Keras 2 marks its count of steps as trainable.
+        return [one for one in graph.trainable_variables if not one.dtype.is_integer] if graph is not None else []
     except AssertionError:
         return []  # One has been deleted, and the call is about to say so.
 
@@ -41,6 +42,7 @@ class FunctionGraph:
         self._trainable: List[Tuple[str, Any, Any]] = []
         self._root: Optional[origins.Scope] = None
         self._exact: Set[str] = set()
+        self._inner: Set[str] = set()
         self._ran: Dict[origins.Node, str] = {}
         self._operations: Dict[str, _Operation] = {}
         self._variables: List[_Variable] = []
@@ -55,7 +57,11 @@ class FunctionGraph:
     def as_graph_def(self) -> Any:
         from tensorflow.core.framework import graph_pb2
 
-        return graph_pb2.GraphDef(node=self.nodes.values())
+        graph = graph_pb2.GraphDef(node=(node for name, node in self.nodes.items() if name not in self._inner))
+        if self._inner:
+            function = graph.library.function.add(node_def=(self.nodes[name] for name in sorted(self._inner)))
+            function.signature.name = "not_inlined"
+        return graph
 
     def has_loop(self) -> bool:
         functions = list(self.source._functions) if self.source is not None else []
@@ -162,6 +168,9 @@ class FunctionGraph:
         if self.version == 0:
             self._begin()
         known = len(self._operations)
+        for run in runs:
+            if run.name in work.inner and run.name not in self.nodes:
+                self._inner.add(self._add_node(run.name, run.type).name)
         self._estimate({run.name: run.type for run in runs if run.name not in self.nodes})
         instructions = self._place_instructions(runs, work)
         for run in runs + instructions:

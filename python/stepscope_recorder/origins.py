@@ -19,7 +19,7 @@ _FUNCTIONS = {
 _INLINING_MARKS = re.compile(r"^Func/|/_\d+(__cf__\d+)?(?=/|$)")
 _REWRITE = re.compile(r"(.*?)(?:ArithmeticOptimizer|ConstantFolding\w*)/(.*)")
 _GRADIENT = "gradient_tape/"
-_SYMBOLIC_GRADIENT = re.compile(r"gradients(?:_\d+)?/(.+?)_grad(_\d+)?/")  # Of an op in a function, loop or branch.
+_SYMBOLIC_GRADIENT = re.compile(r"gradients(?:_\d+)?/(.+?)_grad(?:_\d+)?/")  # Of an op in a function, loop or branch.
 _MOST_NODES_BRIDGED = 2000
 
 
@@ -61,7 +61,9 @@ class Scope:
             return Node(self, self.ops[name])
         for head in _enclosing(name):
             rest = name[len(head) + 1 :]
-            for branch, scope in self.inner(self.ops[head]).items() if head in self.ops else ():
+            # In a function's definition, a node whose name one of the results has taken gets a number.
+            op = self.ops.get(head) or self.ops.get(re.sub(r"_\d+$", "", head))
+            for branch, scope in self.inner(op).items() if op else ():
                 found = scope.find(rest[len(branch) :]) if rest.startswith(branch) else None
                 if found:
                     return found
@@ -130,12 +132,20 @@ def heaviest_in(node: Node, fused_type: str) -> Node:
     return node
 
 
+def _calls(op: Any, mark: str) -> bool:
+    return op.type.endswith("PartitionedCall") and mark in op.get_attr("f").name
+
+
 def _forward_of(node: Node) -> Node:
     """A gradient's name has the scope of its forward op. Within that, its type or its inputs tell which op it is."""
     scope, op = node
-    symbolic = _SYMBOLIC_GRADIENT.search(op.name)
+    symbolic = _SYMBOLIC_GRADIENT.findall(op.name)  # In a loop of a function, the loop's name comes first.
     if symbolic:
-        return scope.find_forward(symbolic.group(1)) or node
+        # From the outside in, since a loop's forward body is found through the forward function around it.
+        around = scope.caller and _forward_of(scope.caller)
+        return scope.find_forward(symbolic[-1]) or (around if around and around != scope.caller else node)
+    if _calls(op, "__backward_"):
+        return next((Node(scope, tensor.op) for tensor in op.inputs[::-1] if _calls(tensor.op, "__forward_")), node)
     if _GRADIENT not in op.name:
         return node
     read = [tensor.op.name for tensor in op.inputs]

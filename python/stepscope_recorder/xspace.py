@@ -15,6 +15,7 @@ _NODE_DONE, _ASYNC_START, _ASYNC_DONE = (
     "ExecutorState::ProcessAsync::Done",
 )
 XLA_LAUNCH = "XlaLaunch"
+CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 
 
 class Run:
@@ -78,7 +79,8 @@ class Work:
         self.frees: List[Allocation] = []
         self.threads: Dict[int, str] = {}
         self.modules: Dict[str, bytes] = {}
-        self._step_ids: Set[int] = set()
+        self.inner: Set[str] = set()  # The ops of functions that were called, and not inlined.
+        self._prefixes: Dict[Any, str] = {}  # For the names of ops, by the id of each of this call's function runs.
         self._async_starts: List[Run] = []
         self._async_ends: List[Tuple[int, str]] = []
 
@@ -102,8 +104,11 @@ class Work:
         own = next((line for line in by_length if any(event.metadata_id == marker for event in line.events)), None)
         if own is None:
             return
-        self._step_ids = {plane.stats(event).get("id", 0) for event in own.events if event.metadata_id == function_run}
+        runs = (plane.stats(event) for event in own.events if event.metadata_id == function_run)
+        self._prefixes = {stats.get("id", 0): "" for stats in runs}
         ops = {number: _OP.match(name) for number, name in plane.names.items()}
+        if any(op and op.group(2) in CALLS for op in ops.values()):
+            self._follow_calls(plane, numbers.get(_ASYNC_START), function_run)
         for thread, line in enumerate(plane.lines, 1):
             thread = line.id & 0xFFFFFFFF or thread
             self.threads[thread] = re.sub(r"/-?\d+$", "", line.name)
@@ -111,6 +116,22 @@ class Work:
             assumes_own = _NODE_DONE not in numbers and not line.name.startswith("tf_data")
             self._read_line(plane, line, thread, ops, line.id == own.id, assumes_own)
         self._pair_asynchronous()
+
+    def _follow_calls(self, plane: _Plane, async_start: Optional[int], function_run: Optional[int]) -> None:
+        """A function that is not inlined, such as Keras 2's LSTM, has an id of its own, given within its call."""
+        found = []
+        for line in plane.lines:
+            call: Any = None
+            for event in line.events:
+                if event.metadata_id == async_start:
+                    call = event
+                elif event.metadata_id == function_run and call and event.offset_ps < call.offset_ps + call.duration_ps:
+                    start = plane.start_of(line) + event.offset_ps // 1000
+                    found.append((start, plane.stats(event).get("id"), plane.stats(call)))
+        for _, run, caller in sorted(found, key=lambda one: one[0]):
+            outer = self._prefixes.get(caller.get("step_id"))
+            if outer is not None and run != caller["step_id"] and caller.get("kernel_type") in CALLS:
+                self._prefixes[run] = "{}{}/".format(outer, caller["name"])
 
     def _read_line(
         self, plane: _Plane, line: Any, thread: int, ops: Dict[int, Any], is_callers: bool, assumes_own: bool
@@ -154,7 +175,13 @@ class Work:
     def _claim(self, event: str, stats: Dict[str, Any], time: int, unclaimed: List[Run]) -> None:
         name = stats.get("kernel_name") or stats.get("name", "")
         run = unclaimed.pop() if event != _ASYNC_DONE and unclaimed and unclaimed[-1].name == name else None
-        if stats.get("id", stats.get("step_id")) not in self._step_ids:
+        prefix = self._prefixes.get(stats.get("id", stats.get("step_id")))
+        if prefix:
+            name = prefix + name
+            self.inner.add(name)
+            if run:
+                run.name = name
+        if prefix is None:
             if run:
                 self._add_foreign(run)
         elif event == _ASYNC_DONE:

@@ -42,19 +42,29 @@ static uint32_t forward_node(const ss_profile *profile, uint32_t log, ss_bytes n
     return SS_NONE;
 }
 
+static uint32_t frame_of(const ss_profile *profile, const ss_description *from, uint32_t logged) {
+    const uint32_t frame = logged == SS_NONE ? SS_NONE : profile->nodes.items[logged].frame;
+    return frame == SS_NONE ? SS_NONE : from->user_frames[frame];
+}
+
 /* The optimizer's line made every gradient, which says nothing. A gradient counts toward the line of its forward op. */
 static uint32_t find_frame(const ss_profile *profile, const ss_description *from, ss_string name) {
     if (from->log == SS_NONE) return SS_NONE;
     uint32_t node = forward_node(profile, from->log, ss_bytes_at(profile, name));
     if (node == SS_NONE) node = ss_match_node(profile, from->log, name);
     if (node == SS_NONE) node = ss_match_scope(profile, from->log, name);
-    const uint32_t frame = node == SS_NONE ? SS_NONE : profile->nodes.items[node].frame;
-    return frame == SS_NONE ? SS_NONE : from->user_frames[frame];
+    return frame_of(profile, from, node);
 }
 
 bool ss_describe_op(ss_profile *profile, const ss_description *from, ss_op *op) {
     op->in_function |= ss_runs_in_function(profile, from->graph, op);
-    if (op->in_function) return true;
+    if (op->in_function) {
+        /* Only the recorder of TensorFlow 2 logs these, under names that nothing outside the function has. */
+        if (op->frame == SS_NONE && ss_graph_has_function_node(profile, from->graph, op->name, op->type) &&
+            ss_graph_find(profile, from->graph, op->name) == SS_NONE)
+            op->frame = frame_of(profile, from, ss_graph_find(profile, from->log, op->name));
+        return true;
+    }
     ss_string author_name = op->name;
     const uint32_t id = ss_graph_find(profile, from->graph, op->name);
     if (id != SS_NONE) {

@@ -132,6 +132,16 @@ def test_ops_in_a_loop_and_a_branch_have_lines(habits):
     assert (found["Tanh"]["executions"], found["Tanh"]["line"]) == (steps, at("habits", 'name="taken"'))
 
 
+def test_a_function_that_is_not_inlined_shows_its_ops_and_their_gradients(habits):
+    kind = kinds(habits[0])["apart"]
+    products = [row for row in ops("--kind", "apart", "--by", "name", habits[0]).values() if row["type"] == "MatMul"]
+    assert set(column(products, "line")) == {at("habits", 'name="within"')}
+    # Three turns of the loop, each with a product and its two gradients.
+    assert sum(column(products, "executions")) == 3 * 3 * kind["steps"]
+    assert "PartitionedCall" in " ".join(column(view("path", "--kind", "apart", habits[0])["path"], "type"))
+    assert kind["parameters"] == 96 * 96
+
+
 @pytest.mark.parametrize("kind", ["compiled", "around"])
 def test_xla_instructions_have_lines_and_inputs(habits, kind):
     lines = column(view("path", "--kind", kind, habits[0])["path"], "line")

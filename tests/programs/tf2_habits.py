@@ -14,6 +14,7 @@ tf.random.set_seed(1)
 random.seed(1)
 weights = tf.Variable(tf.random.normal([96, 96]) / 10)
 ones = tf.ones([96, 96])
+count = tf.Variable(0)
 
 
 def functions_in(error):
@@ -52,6 +53,20 @@ def around(value):
     return tf.sqrt(tf.abs(compiled(value)))
 
 
+@tf.function(experimental_attributes={"_noinline": True})
+def kept_apart(value):
+    for _ in tf.range(3):
+        value = tf.matmul(value, weights, name="within")
+    return value
+
+
+@tf.function
+def apart(value):
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(kept_apart(value))
+    return tape.gradient(loss, weights)[0, 0] + tf.cast(count, tf.float32)
+
+
 @tf.function
 def scaled(value, rate):
     time.sleep(0.3)  # Only while it is traced.
@@ -81,7 +96,7 @@ def misshapen(value):
 
 for _ in range(8):
     chain(ones)
-    print(float(looped(ones)), float(compiled(ones)), float(around(ones)))
+    print(float(looped(ones)), float(compiled(ones)), float(around(ones)), float(apart(ones)))
 for index in range(6):
     try:
         checked(tf.constant(1.0 if index < 2 else -1.0))
