@@ -88,6 +88,7 @@ static bool add_activity(builder *state, uint32_t id) {
 
 static bool add_tasks(builder *state, const ss_keyed_vector *order) {
     ss_dependencies *graph = state->graph;
+    uint32_t executions = 0; /* Not those inside functions, which can be nearly all. */
     uint32_t with_inputs = 0;
     bool ok = SS_RESERVE(graph->tasks, order->count);
     for (uint32_t i = 0; ok && i < order->count; i++) {
@@ -99,11 +100,12 @@ static bool add_tasks(builder *state, const ss_keyed_vector *order) {
         const ss_execution *execution = &state->profile->executions.items[id];
         const ss_op *op = ss_op_of(state->profile, id);
         state->task_of[id - state->first] = i;
+        executions++;
         with_inputs += op->inputs.count > 0;
         ok = SS_PUSH(graph->tasks, (ss_task){execution->start_ns, execution->duration_ns, execution->op, SS_NONE, 0,
                                              op->waits_for ? SS_TASK_WAIT : SS_TASK_OP});
     }
-    graph->knows_inputs = with_inputs * 10 >= graph->step->executions.count && with_inputs > 0;
+    graph->knows_inputs = with_inputs * 10 >= executions && with_inputs > 0;
     return ok;
 }
 

@@ -91,12 +91,35 @@ typedef struct {
     ss_keyed_vector working, waiting; /* Heaps: by the work, and by the time, at which each ends. */
 } run;
 
+/* The ops inside a function are no tasks. So its call saves the time in which ops work, as far as they are cut. */
+static double kept_of_call(const ss_dependencies *graph, uint32_t id, const double *savings) {
+    const ss_profile *profile = graph->profile;
+    const ss_task *call = &graph->tasks.items[id];
+    const ss_range step = graph->step->executions;
+    double work_ns = 0;
+    double saved_ns = 0;
+    for (uint32_t i = graph->execution_of[id] + 1;
+         i < step.first + step.count && profile->executions.items[i].start_ns - call->start_ns < call->duration_ns;
+         i++) {
+        const ss_op *op = ss_op_of(profile, i);
+        if (op->waits_for && op->has_nested) continue;
+        work_ns += (double)ss_self_ns(profile, i);
+        if (op->in_function) saved_ns += (double)ss_self_ns(profile, i) * savings[profile->executions.items[i].op];
+    }
+    if (saved_ns == 0) return 1;
+    const double busy = 1 - (double)ss_self_ns(profile, graph->execution_of[id]) / (double)call->duration_ns;
+    return 1 - busy * saved_ns / work_ns;
+}
+
 static double duration_of(const run *state, uint32_t id) {
     const ss_change *change = state->change;
     const ss_task *task = &state->replay->graph.tasks.items[id];
     double ns = (double)state->replay->alone_ns[id];
     const bool saves = change->savings && task->op != SS_NONE && task->role != SS_TASK_COPY;
-    const double kept = saves ? 1 - change->savings[task->op] : 1;
+    double kept = saves ? 1 - change->savings[task->op] : 1;
+    if (saves && kept == 1 && task->role == SS_TASK_WAIT &&
+        state->replay->graph.profile->ops.items[task->op].has_nested)
+        kept = kept_of_call(&state->replay->graph, id, change->savings);
     if (task->role != SS_TASK_OP) return ns * kept;
     if (!change->fuses) ns *= kept;
     ns += change->dispatch_ns - (fmin(ns, CHEAP_OP_NS) + change->dispatch_ns) * change->untraced_share;

@@ -5,7 +5,7 @@ import random
 
 import pytest
 from support.cli import column, notes, run, view
-from support.synthetic import GPU, activity, op, trace, write
+from support.synthetic import GPU, activity, field, function, node, op, trace, write
 
 MS = 1_000_000
 
@@ -65,6 +65,17 @@ def test_changes_combine(tmp_path, change, span_ms):
     found = view("whatif", tmp_path, *change.split())["summary"]
     assert found["speedup_low"] <= found["speedup"] <= found["speedup_high"]
     assert found["speedup"] == pytest.approx(60 / span_ms, rel=0.01) and found["replay_error"] < 0.001
+
+
+@pytest.mark.parametrize(("change", "span_ms"), [("MatMul=2", 80), ("Exp=4", 85), ("PartitionedCall=2", 55)])
+def test_a_change_reaches_the_ops_inside_a_function(tmp_path, change, span_ms):
+    """Of the call's 90 ms, 40 are in products, 20 in exponentials, and 30 between them."""
+    inner = [("product", "MatMul", 10 + 4 * turn, 2, []) for turn in range(20)]
+    inner += [("power", "Exp", 12 + 4 * turn, 1, []) for turn in range(20)]
+    step(tmp_path, ("in", "Neg", 0, 10, []), ("call", "PartitionedCall", 10, 90, ["in"]), *inner)
+    library = function("f", [], [node("product", "MatMul"), node("power", "Exp")], "power:y:0")
+    write(tmp_path, {"graph": node("in", "Neg") + node("call", "PartitionedCall", ["in"]) + field(2, library)})
+    assert span_ms == predicted_ms(tmp_path, "--speed-up", change)
 
 
 def test_threads_do_not_help_a_chain_of_control_edges(tmp_path):
