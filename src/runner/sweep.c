@@ -2,15 +2,13 @@
  * in turn with the others, and its uncertainty comes from how those differ. */
 #include "runner/sweep.h"
 
-#include "analyze/comparison.h"
+#include <math.h>
+
 #include "base/stats.h"
 #include "base/units.h"
 #include "runner/host.h"
 
-/* `ss_compare_runs` is made for this many. */
 enum { ROUNDS = 5 };
-/* Student's t for 95% with that many rounds. */
-static const double standard_errors = 2.776;
 /* The spread that rounds are assumed to have before any is seen, since five can agree by luck. */
 static const double doubt = 0.1;
 
@@ -21,6 +19,7 @@ typedef struct {
 
     int64_t asked_batch_size;
     double throughputs[ROUNDS];
+    double squares; /* Of the distances of their logarithms from the mean. */
     int64_t p50s_ns[ROUNDS], p99s_ns[ROUNDS];
 } setting;
 
@@ -112,26 +111,79 @@ static bool measure_round(ss_subject *subject, ss_findings *findings, setting *r
     return true;
 }
 
+/* The chance that Student's t is within `t` of 0: Abramowitz and Stegun, 26.7.3 and 26.7.4. */
+static double chance_within(double t, int freedom) {
+    const double angle = atan(t / sqrt(freedom));
+    const bool is_odd = freedom % 2;
+    double sum = 0;
+    double term = is_odd ? cos(angle) : 1;
+    for (int power = is_odd; power < freedom; power += 2) {
+        sum += term;
+        term *= cos(angle) * cos(angle) * (power + 1) / (power + 2);
+    }
+    return is_odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
+}
+
+/* The standard errors that make `count` intervals hold together with 95%, by Bonferroni's rule. */
+static double standard_errors(int freedom, int64_t count) {
+    double low = 0;
+    double high = 1000;
+    while (high - low > 1e-6) {
+        const double middle = (low + high) / 2;
+        if (chance_within(middle, freedom) < 1 - 0.05 / (double)count) {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    return high;
+}
+
+static void bound_throughput(setting *row, int64_t contenders) {
+    const double margin = exp(standard_errors(ROUNDS - 1, contenders) * sqrt(row->squares / (ROUNDS - 1) / ROUNDS));
+    row->throughput_low = row->throughput / margin;
+    row->throughput_high = row->throughput * margin;
+}
+
 static void summarise(setting *row) {
     double mean = 0;
-    double squares = 0;
     for (int i = 0; i < ROUNDS; i++) mean += row->error ? NAN : log(row->throughputs[i]) / ROUNDS;
-    for (int i = 0; i < ROUNDS; i++) squares += pow(log(row->throughputs[i]) - mean, 2);
-    const double margin = standard_errors * sqrt(squares / (ROUNDS - 1) / ROUNDS);
+    for (int i = 0; i < ROUNDS; i++) row->squares += pow(log(row->throughputs[i]) - mean, 2);
     row->throughput = exp(mean);
-    row->throughput_low = exp(mean - margin);
-    row->throughput_high = exp(mean + margin);
+    bound_throughput(row, 1);
     row->p50_ns = ss_quantile(row->p50s_ns, row->error ? 0 : ROUNDS, 0.5);
     row->p99_ns = ss_quantile(row->p99s_ns, row->error ? 0 : ROUNDS, 0.5);
 }
 
-static void judge(setting *row, const setting *best) {
-    const ss_ratio ratio = ss_compare_runs((ss_runs){best->throughputs, ROUNDS},
-                                           (ss_runs){row->throughputs, row->error ? 0 : ROUNDS}, doubt);
-    row->ratio = ratio.ratio;
-    row->ratio_low = row == best ? NAN : ratio.low;
-    row->ratio_high = row == best ? NAN : ratio.high;
-    row->verdict = row->error ? "failed" : row == best ? "best" : ratio.high < 1 ? "slower" : "unclear";
+/* Any of its rivals could have been the lucky one that it is compared with. */
+static void judge(setting *row, const setting *best, int64_t rivals) {
+    const int freedom = 2 * ROUNDS - 1;
+    const double variance = (row->squares + best->squares + doubt * doubt) / freedom;
+    const double margin = row == best ? NAN : exp(standard_errors(freedom, rivals) * sqrt(variance * 2 / ROUNDS));
+    row->ratio = row->throughput / best->throughput;
+    row->ratio_low = row->ratio / margin;
+    row->ratio_high = row->ratio * margin;
+    row->verdict = row->error ? "failed" : row == best ? "best" : row->ratio_high < 1 ? "slower" : "unclear";
+}
+
+/* Returns the best, or NULL if all failed. Among near equals the winner was lucky, so its own interval widens. */
+static const setting *compare(grid *settings) {
+    setting *best = NULL;
+    int64_t measured = 0;
+    for (uint32_t i = 0; i < settings->rows.count; i++) {
+        setting *row = &settings->rows.items[i];
+        summarise(row);
+        measured += !row->error;
+        if (!row->error && (!best || row->throughput > best->throughput)) best = row;
+    }
+    if (!best) return NULL;
+    int64_t contenders = 1;
+    for (uint32_t i = 0; i < settings->rows.count; i++) {
+        judge(&settings->rows.items[i], best, ss_max(measured - 1, 1));
+        contenders += settings->rows.items[i].ratio_high >= 1;
+    }
+    bound_throughput(best, contenders);
+    return best;
 }
 
 static const char *name_of(const setting *row, ss_result *result) {
@@ -170,17 +222,11 @@ static void conclude(const grid *settings, const setting *best, ss_result *resul
 }
 
 static bool rank(grid *settings, ss_result *result, ss_trial *chosen, ss_error *err) {
-    const setting *best = NULL;
-    for (uint32_t i = 0; i < settings->rows.count; i++) {
-        setting *row = &settings->rows.items[i];
-        summarise(row);
-        if (!row->error && (!best || row->throughput > best->throughput)) best = row;
-    }
+    const setting *best = compare(settings);
     if (!best) return ss_fail(err, SS_BAD_INPUT, "every setting failed. The first: %s", settings->rows.items[0].error);
     ss_table *table = ss_result_add_table(result, &schema);
     table->title = "Sweep";
     for (uint32_t i = 0; i < settings->rows.count; i++) {
-        judge(&settings->rows.items[i], best);
         if (!ss_table_add(table, &settings->rows.items[i])) return false;
     }
     conclude(settings, best, result);
