@@ -43,6 +43,14 @@ bool ss_note_flops(const ss_selection *selection, const ss_op_total *totals, ss_
     return ok;
 }
 
+/* `stepscope run` leaves the fact "model". */
+static bool is_of_bare_model(const ss_profile *profile) {
+    for (uint32_t i = 0; i < profile->processes.count; i++) {
+        if (!ss_process_fact(profile, i, "model")) return false;
+    }
+    return profile->processes.count > 0;
+}
+
 void ss_note_lines(const ss_selection *selection, const ss_op_total *totals, ss_result *result) {
     const ss_profile *profile = selection->profile;
     bool any_ran = false;
@@ -51,9 +59,11 @@ void ss_note_lines(const ss_selection *selection, const ss_op_total *totals, ss_
         any_ran |= totals[i].amounts.executions > 0;
     }
     if (!any_ran) return;
-    ss_result_note(
-        result, "Source lines are unknown. `stepscope record` saves them, and so does tf.profiler.write_op_log: pass "
-                "its tfprof_log with the trace.");
+    ss_result_note(result, "Source lines are unknown. %s",
+                   is_of_bare_model(profile)
+                       ? "This model ran with no script; `stepscope ops --by scope` shows its layers."
+                       : "`stepscope record` saves them, and so does tf.profiler.write_op_log: pass its tfprof_log "
+                         "with the trace.");
 }
 
 void ss_note_op_times(const ss_selection *selection, const ss_op_total *totals, ss_result *result) {

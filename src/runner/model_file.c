@@ -91,8 +91,12 @@ static bool read_file(ss_model_file *model, ss_bytes *message, bool *is_saved_mo
     if (*is_saved_model || ss_graph_def_probe(*message)) return check_whole(model, *message, err);
     /* A SavedModel's graph comes after a long list of ops, so one that is cut off there has only its name to go by. */
     if (ss_ends_with(ss_bytes_of(model->path), "saved_model.pb") && !check_whole(model, *message, err)) return false;
-    return ss_fail(err, SS_BAD_INPUT, "%s: %s a frozen graph (a GraphDef) nor a SavedModel", model->path,
-                   message->size ? "this is neither" : "it is empty, so neither");
+    const bool is_of_keras = ss_starts_with(head, "\x89HDF") || ss_ends_with(ss_bytes_of(model->path), ".keras");
+    return ss_fail(err, SS_BAD_INPUT, "%s: %s a frozen graph (a GraphDef) nor a SavedModel%s", model->path,
+                   message->size ? "this is neither" : "it is empty, so neither",
+                   is_of_keras ? ". Load it in Keras and export a SavedModel, with model.export(FOLDER) or, in "
+                                 "TensorFlow 1, tf.keras.experimental.export_saved_model"
+                               : "");
 }
 
 /* With commas between them. */

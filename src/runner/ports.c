@@ -139,20 +139,24 @@ static bool can_be_result(const ss_def_node *node) {
 
 enum { IS_USED = 1, IS_FED = 2 };
 
-/* Marks what is used, and what depends on an input. Returns whether anything was new. */
+/* Marks what is used, and what depends on an input. Returns whether anything was new. A NoOp uses its inputs only if
+ * it is used itself, as is the one on which TensorFlow 2 hangs a function's side effects and the pivots of its loops.
+ */
 static bool spread_marks(const chooser *state, uint8_t *marks) {
     bool changed = false;
     for (uint32_t i = 0; i < state->node_count; i++) {
-        const uint8_t before = marks[i] & IS_FED;
+        const ss_bytes type = state->nodes[i].type;
+        const uint8_t before = marks[i];
         if (is_source(&state->nodes[i])) marks[i] |= IS_FED;
-        const bool is_bystander = ss_contains_any(state->nodes[i].type, WORDS("Summary", "NoOp"));
+        const bool is_bystander = ss_contains(type, "Summary") || (ss_is(type, "NoOp") && !(marks[i] & IS_USED));
         for (ss_bytes rest = state->nodes[i].message, input; ss_proto_take(&rest, PB_NODE_INPUT, &input);) {
             const uint32_t producer = ss_def_index_find(&state->model->index, input);
             if (producer == SS_NONE) continue;
+            changed |= !is_bystander && !(marks[producer] & IS_USED);
             if (!is_bystander) marks[producer] |= IS_USED;
             marks[i] |= marks[producer] & IS_FED;
         }
-        changed |= before != (marks[i] & IS_FED);
+        changed |= before != marks[i];
     }
     return changed;
 }

@@ -1,6 +1,7 @@
 """`run` on real TensorFlow. The models, and what TensorFlow's Python computes with them, come from make_models.py."""
 
 import json
+import math
 import os
 import re
 import resource
@@ -185,6 +186,19 @@ def test_saved_models_of_tensorflow_2(launch, profile, tf2_library, expected):
     assert any("MatMul" in name for name in ops(launch.folder))
 
 
+def test_a_graph_frozen_by_tensorflow_2_has_only_its_own_outputs(launch, tf2_library):
+    done = launch(f"{HERE}/frozen_by_tf2.pb", tf2_library)
+    result = json.loads(done.stdout)
+    assert column(result["inputs"], "name") == ["x:0"]
+    assert by_name(result["outputs"], "mean") == {"Identity:0": 2**3 + 1, "Identity_1:0": 0}
+    assert "This model ran with no script" in done.stderr and "stepscope record" not in done.stderr
+
+
+def test_a_keras_file_is_told_how_to_export(launch, tmp_path):
+    (tmp_path / "model.h5").write_bytes(b"\x89HDF\r\n\x1a\n" + bytes(100))
+    assert "model.export(FOLDER)" in launch(f"{tmp_path}/model.h5", status=3).stderr
+
+
 def test_the_library_of_the_active_environment(tf, models, tmp_path):
     path = {**NO_ENVIRONMENT, "PATH": Path(tf).parent}
     done = run("run", "--steps", 1, models / "fixed.pb", env=path, cwd=tmp_path)
@@ -304,6 +318,18 @@ def test_missing_variables(launch, models, tmp_path):
     assert "variables/variables.index is missing" in launch(str(tmp_path), status=3).stderr
 
 
+def assert_intervals_allow_for_the_choice(rows):
+    """The t values are from tables: 4 degrees of freedom at 0.05 and 0.025, and 9 at 0.05 / 3, all two-sided."""
+    best_t = {"slower": 2.776, "unclear": 3.495}[rows[1]["verdict"]]
+    variances = [
+        5 * (math.log(row["throughput_high"] / row["throughput"]) / t) ** 2
+        for row, t in zip(rows, [best_t, 2.776, 2.776, 2.776])
+    ]
+    for row, variance in zip(rows[1:], variances[1:]):
+        pooled = (4 * variances[0] + 4 * variance + 0.1**2) / 9
+        assert math.log(row["ratio_high"] / row["ratio"]) == pytest.approx(2.933 * (pooled * 2 / 5) ** 0.5, rel=0.01)
+
+
 def test_a_sweep_finds_the_batch_that_shares_a_fixed_cost_and_goes_past_one_that_fails(launch):
     grid = "--inter-op-threads 1,3 --intra-op-threads 1 --batch-size 3,2,8192"
     result = json.loads(launch(f"pairs_at_a_fixed_cost.pb --sweep {grid} --steps 5").stdout)
@@ -314,6 +340,7 @@ def test_a_sweep_finds_the_batch_that_shares_a_fixed_cost_and_goes_past_one_that
     assert sorted(column(rows[:2], "inter_op_threads")) == [1, 3]
     assert best["throughput_low"] < best["throughput"] < best["throughput_high"]
     assert rows[2]["ratio_low"] < rows[2]["ratio"] == pytest.approx(rows[2]["throughput"] / best["throughput"])
+    assert_intervals_allow_for_the_choice(rows[:4])
     assert "reshape" in rows[4]["error"] and rows[4]["throughput"] is None
     threads = best["inter_op_threads"]
     assert f"{threads} inter-op and 1 intra-op thread with a batch of 8192" in result["summary"]["headline"]
