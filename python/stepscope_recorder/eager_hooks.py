@@ -101,7 +101,8 @@ def _patch_functions(module: Any, watch: guard.Guard) -> None:
             return original_flat(self, *args, **kwargs)
 
         def inputs() -> Any:
-            return [*(args[0] if args else ()), *self.captured_inputs]
+            # Not `self.captured_inputs`, which computes those that are made for each call, such as a collective's key.
+            return [*(args[0] if args else ()), *(args[1] if len(args) > 1 else kwargs.get("captured_inputs", ()))]
 
         graph = self._func_graph
         return _call(watch, _target_of(self, graph.name, graph), original_flat, (self, *args), kwargs, inputs)

@@ -94,6 +94,17 @@ def misshapen(value):
     return looped(value[0])
 
 
+keys = iter(range(100))
+
+
+@tf.function
+def keyed():
+    """As tf.distribute numbers its collectives. Workers that disagree on the number wait for each other for ever."""
+    graph = tf.compat.v1.get_default_graph()
+    return graph.capture_call_time_value(lambda: tf.constant(next(keys)), tf.TensorSpec([], tf.int32)) + 0
+
+
+print([int(keyed()) for _ in range(6)])
 for _ in range(8):
     chain(ones)
     print(float(looped(ones)), float(compiled(ones)), float(around(ones)), float(apart(ones)))
