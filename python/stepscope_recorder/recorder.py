@@ -1,5 +1,6 @@
 """Times each call of this process, and has a sample of them traced."""
 
+import bisect
 import collections
 import operator
 import os
@@ -153,7 +154,7 @@ class Recorder:
                 kind, call.index, entry.callee, entry.function
             )
         progress = kind.progress
-        progress.is_outgrown = (kind.untraced_seconds or 0) > 2 * (progress.slowest_seconds or float("inf"))
+        progress.note_untraced(kind.untraced_seconds)
         if call.index >= progress.usual_next_index and self._wants_trace(plan, kind, call.index):
             graph.note_inputs(entry.inputs())
             trace = function_tracing.FunctionTrace(graph, self.store.add_note)
@@ -313,7 +314,7 @@ class Recorder:
         next_cost = (0.0 if trace.set_up_seconds or call.has_new_graph else slowdown) + trace.saving_seconds
         self._schedule.charge(kind.progress, _clock() - began_saving + slowdown, next_cost)
         if trace.saving_seconds and not call.has_new_graph:
-            kind.progress.slowest_seconds = max(kind.progress.slowest_seconds or 0.0, seconds)
+            bisect.insort(kind.progress.traced_seconds, seconds)
         self._schedule.advance(kind.progress, call.index, saved)
         return saved
 

@@ -1,7 +1,7 @@
 """Decides which calls to trace."""
 
 import time
-from typing import Optional
+from typing import List, Optional
 
 from . import budget, manifest
 
@@ -13,6 +13,7 @@ _GAP_DIVISOR, _LATE_GAP_DIVISOR, _LATE_INDEX = 8, 3, 128
 _FREE_SECONDS, _SHARE_OF_RUN = 0.2, 0.002  # What repeated tracing may cost: 0.5% of a one-minute run.
 _CHEAP_SECONDS, _CHEAP_TRACES = 0.1, 3  # So that no kind rests on one sample because others used up the time.
 _CHEAP_FUNCTION_SECONDS = 0.5  # In TensorFlow 2 a trace costs more, and the first often finds a prefetch still full.
+_OUTGROWN_RATIO, _OUTGROWN_LOOKS, _EXTRA_TRACES = 1.5, 2, 3
 _RETRY_SECONDS = 0.5
 _MOST_QUIET_CALLS = 1 << 30
 
@@ -26,8 +27,14 @@ class Progress:
         self.usual_next_index = next_index  # What it would be without thinning.
         self.traces = 0
         self.cost_seconds = 0.0  # What its next trace is expected to cost.
-        self.slowest_seconds: Optional[float] = None  # Of its traced calls. Only in TensorFlow 2.
-        self.is_outgrown = False  # Untraced calls have become far slower than that, as when a prefetch has run dry.
+        self.traced_seconds: List[float] = []  # Of its traced calls, sorted. Only in TensorFlow 2.
+        self.slow_looks = 0  # In a row, at untraced calls far slower than those, as when a prefetch has run dry.
+        self.extra_traces = 0  # Taken for that reason.
+
+    def note_untraced(self, seconds: Optional[float]) -> None:
+        traced = self.traced_seconds
+        is_slow = traced and (seconds or 0) > _OUTGROWN_RATIO * traced[(len(traced) - 1) // 2]
+        self.slow_looks = self.slow_looks + 1 if is_slow else 0
 
 
 class Schedule:
@@ -46,10 +53,10 @@ class Schedule:
         """A kind's first trace is always taken, and so is whatever the user asked for by number."""
         if not self.is_default or progress.traces == 0:
             return True
-        cheap_seconds = _CHEAP_SECONDS if progress.slowest_seconds is None else _CHEAP_FUNCTION_SECONDS
+        cheap_seconds = _CHEAP_FUNCTION_SECONDS if progress.traced_seconds else _CHEAP_SECONDS
         if progress.traces < _CHEAP_TRACES and progress.cost_seconds <= cheap_seconds and not progress.is_auxiliary:
             return True
-        if progress.is_outgrown and progress.traces < 2 * _CHEAP_TRACES:
+        if progress.slow_looks >= _OUTGROWN_LOOKS and progress.extra_traces < _EXTRA_TRACES:
             return True
         allowed = _FREE_SECONDS + _SHARE_OF_RUN * (time.monotonic() - self._started)
         # Setting up and saving must leave time for the real work.
@@ -74,6 +81,7 @@ class Schedule:
     def advance(self, progress: Progress, index: int, fitted: bool) -> None:
         """Moves past the trace at `index`. One that did not fit under the size cap is the kind's last."""
         progress.traces += 1
+        progress.extra_traces += progress.slow_looks >= _OUTGROWN_LOOKS
         count: Optional[int] = self._settings.count
         if not fitted or (count is not None and progress.traces >= count):
             progress.next_index = progress.usual_next_index = float("inf")

@@ -9,5 +9,5 @@ bool ss_link(ss_profile *profile) {
            ss_link_steps(profile) && ss_link_calls(profile) && ss_link_origin(profile) &&
            ss_link_infer_kinds(profile) && ss_link_graphs(profile) && ss_link_ops(profile) &&
            ss_link_barriers(profile) && ss_link_nesting(profile) && ss_link_autotuning(profile) &&
-           ss_link_model(profile) && ss_link_rank_kinds(profile);
+           ss_link_head_start(profile) && ss_link_model(profile) && ss_link_rank_kinds(profile);
 }

@@ -25,6 +25,8 @@ bool ss_link_ops(ss_profile *profile);
 bool ss_link_nesting(ss_profile *profile);
 /* Marks a first step as cold if cuDNN was tuning in it. */
 bool ss_link_autotuning(ss_profile *profile);
+/* Marks the first steps as cold if they lived on a prefetch that then ran dry. */
+bool ss_link_head_start(ss_profile *profile);
 /* If nothing was traced, picks the graph to report on. */
 bool ss_link_model(ss_profile *profile);
 /* Sums up the kinds, picks the main one, and makes their names unique. */

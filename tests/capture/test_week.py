@@ -73,3 +73,16 @@ def test_cheap_kinds_get_three_traces_after_others_used_up_the_time(tmp_path):
         timetable.charge(progress, 100.0, 0.01)
         timetable.advance(progress, index, True)
     assert due == [True, True, True, False]
+
+
+def test_three_more_traces_once_a_prefetch_has_run_dry_but_none_for_one_slow_call(tmp_path):
+    settings = recording(tmp_path)
+    timetable = schedule.Schedule(settings, budget.for_traces(settings))
+    progress, due = timetable.begin(), []
+    progress.traces, progress.traced_seconds, progress.cost_seconds = 7, [0.04] * 6 + [0.09], 100.0
+    for look, seconds in enumerate([0.04, 0.09, 0.04, 0.09, 0.09, 0.09, 0.09, 0.09]):
+        progress.note_untraced(seconds)
+        due.append(timetable.is_due(progress, 20 + 10 * look))
+        if due[-1]:
+            timetable.advance(progress, 20 + 10 * look, True)
+    assert due == [False] * 4 + [True] * 3 + [False]

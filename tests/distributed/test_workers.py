@@ -15,8 +15,9 @@ from support.jobs import (
     server_step,
     stragglers,
     task,
+    timed,
 )
-from support.synthetic import write
+from support.synthetic import trace, write
 
 
 def whole(table, path):
@@ -206,3 +207,28 @@ def test_real_clusters(corpus):
     timeline = view("workers", corpus / "public/ps_two_workers.timeline.json.gz")
     assert column(timeline["workers"], "worker") == [task(0), task(1), SERVER]
     assert {(row["sender"], row["size_bytes"]) for row in timeline["traffic"]} == {(None, None)}
+
+
+@pytest.mark.parametrize(("stall_ms", "cold"), [(60, [2, 5, 8]), (0, [])])
+def test_steps_that_lived_on_a_full_prefetch_do_not_hide_a_straggler(tmp_path, stall_ms, cold):
+    """From call 10 on, rank 1 waits for its input and rank 0 for rank 1. With no stall, both compute for longer."""
+    files = {}
+    for rank in range(2):
+        calls, start = [], 0
+        for index in range(30):
+            wall = (20 if index < 10 else 80) * MS
+            stall = stall_ms * MS * (index >= 10)
+            read, work = MS + stall * rank, wall - stall - 2 * MS
+            ops = [
+                timed("next", "IteratorGetNext", start, read),
+                timed("heavy", "MatMul", start + read, work, ["next"]),
+                timed("sum", "CollectiveReduceV2", start + read + work, wall - read - work, ["heavy"]),
+            ]
+            calls.append((start, wall, trace(*ops) if index in (2, 5, 8, 14) else None))
+            start += wall + MS
+        files.update(process(f"rank-{rank}", calls))
+    steps = view("steps", write(tmp_path, files))["steps"]
+    assert [row["label"] for row in steps if row["cold"]] == sorted(cold * 2)
+    result = view("workers", tmp_path)
+    assert stragglers(result) == (["rank-1"] if stall_ms else [])
+    assert [(row["name"], row["excess_ns"]) for row in result["slow_ops"]] == [("next", 60 * MS)] * bool(stall_ms)
