@@ -1,4 +1,4 @@
-"""Checks that ten times the input costs at most twelve times the time and memory, on synthetic traces of awkward shapes.
+"""Checks that ten times the input costs at most twelve times the time and memory, on awkward synthetic traces.
 
 Time is CPU time, which a busy machine disturbs least. Use bench/run.
 """

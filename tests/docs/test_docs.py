@@ -16,7 +16,7 @@ from support.server import serving
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # A synopsis; what .ci/run and tests/api do themselves; and servers of other tools, which tests/export asks.
 NOT_RUN = r".*\[(OPTIONS|-o DIR)\]|scripts/|sudo apt |cmake |cc |TF_CONFIG=\.\.\.|pprof -http|tensorboard "
-SMALLER = {"INPUT...": "my-recording", "in 1 2 3 4 5": "in 1", "-n 8": "-n 2"}
+SMALLER = {"INPUT...": "my-recording", "in 1 2 3 4 5": "in 1", "-n 8": "-n 2", "--sweep": "--sweep --steps 5"}
 SAVE_MODEL = """
 import numpy as np, tensorflow as tf
 image = tf.placeholder(tf.float32, [None, 4])
@@ -67,7 +67,8 @@ def test_the_commands_work(page, tf, consumers, tmp_path, monkeypatch):
         for command in commands(page):
             for large, small in SMALLER.items():
                 command = command.replace(large, small)
-            if viewed := re.match(r"(?:build/)?stepscope view (.*)", command):
+            viewed = re.match(r"(?:build/)?stepscope view (.*)", command)
+            if viewed:
                 server = servers.enter_context(serving(*viewed[1].split()))
                 assert server.json("/api/ops")["ops"]
             elif command.startswith("curl"):

@@ -6,6 +6,7 @@ What a run finds goes to findings/TARGET/, from where every later run replays it
 import argparse
 import concurrent.futures
 import gzip
+import itertools
 import os
 import re
 import subprocess
@@ -32,7 +33,7 @@ def targets():
     found["detection"] = (
         "",
         "input",
-        [gzip.compress(text), text.decode().encode("utf-16"), *sum(seeds.values(), [])],
+        [gzip.compress(text), text.decode().encode("utf-16"), *itertools.chain(*seeds.values())],
         {},
     )
     found["tfprof-mode-profile"] = ("tfprof", "profile", seeds["tfprof-profile"], {})

@@ -20,7 +20,7 @@ TFPROF = "--graph_path=in/graph.pb --run_meta_path=in/step_1.run_metadata.pb"
 def sweep(folder, *words):
     """The run with no fault, and the others. None may leave a file open or a stray one behind."""
     log = folder.parent / f"{folder.name}.sanitizer"
-    options = {name: f"log_path={log}:exitcode=99" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")}
+    options = dict.fromkeys(("ASAN_OPTIONS", "UBSAN_OPTIONS"), f"log_path={log}:exitcode=99")
     done = execute(SWEEP, *words, cwd=folder, status=None, env=options)
     findings = "".join(path.read_text() for path in folder.parent.glob(f"{log.name}*"))
     assert done.returncode == 0, findings + done.stdout[-300:]

@@ -51,7 +51,7 @@ export function Workers({ settings: { kind } }: PageProps): JSX.Element {
         <>
           <div class="headline">
             <h1>
-              <Prose text={answer.headline} />
+              <Prose text={answer.headline ?? ""} />
             </h1>
             <p class="muted">{answer.caption}</p>
           </div>
@@ -63,7 +63,7 @@ export function Workers({ settings: { kind } }: PageProps): JSX.Element {
             const table = answer.tables[name];
             return (
               !!table?.count && (
-                <Card key={name} title={table.title}>
+                <Card key={name} title={table.title ?? name}>
                   <DataTable table={table} rows={10} links={links} />
                 </Card>
               )
