@@ -1,5 +1,6 @@
 /* straggler: one worker is much slower than the others. */
 #include "advise/straggler.h"
+#include "model/tasks.h"
 
 static const char *choose_fix(const ss_verdict *verdict, const ss_culprit *culprit) {
     if (verdict->worst->pace == SS_WAITS_LONGER)
@@ -36,18 +37,6 @@ ss_finding ss_straggler_finding(const ss_verdict *verdict, ss_result *result) {
         .speedup = verdict->speedup};
 }
 
-/* The processes of a program that is no job need not be doing the same. */
-static bool is_job(const ss_profile *profile) {
-    for (uint32_t i = 0; i < profile->devices.count; i++) {
-        if (profile->devices.items[i].worker) return true;
-    }
-    for (uint32_t i = 0; i < profile->steps.count; i++) {
-        const uint32_t process = profile->folders.items[profile->steps.items[i].folder].process;
-        if (process == SS_NONE ? profile->steps.items[i].member : profile->processes.items[process].job) return true;
-    }
-    return false;
-}
-
 static void choose(ss_inquiry *state, const ss_cost *cost) {
     const ss_string name = ss_pool_find(&state->profile->strings, ss_bytes_of(cost->name));
     for (uint32_t i = 0; i < state->profile->ops.count; i++) {
@@ -56,7 +45,7 @@ static void choose(ss_inquiry *state, const ss_cost *cost) {
 }
 
 bool ss_rule_straggler(ss_inquiry *state) {
-    if (!is_job(state->profile)) return true;
+    if (!ss_is_job(state->profile)) return true;
     ss_job job;
     ss_verdict verdict = {0};
     ss_job_init(&job);

@@ -70,7 +70,7 @@ static bool enter_step(const ss_selection *selection, uint32_t number, ledger *l
         ok = ok && SS_PUSH(own->changes, (change){record->time_ns, record->size_bytes, 0});
     }
     for (ledger *own = ledgers; ok && own < ledgers + profile->allocators.count; own++) {
-        if (own->latest_step != number + 1) continue;
+        if (own->latest_step != number + 1 || own->changes.count == 0) continue;
         const int64_t end_ns = ss_max(step->start_ns + step->span_ns, SS_LAST(own->changes)->time_ns);
         ok = SS_PUSH(own->changes, (change){end_ns, -own->live_bytes, -1});
         own->live_bytes = 0;

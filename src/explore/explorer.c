@@ -91,14 +91,17 @@ bool ss_prepare_run(ss_explorer *explorer, ss_error *err) {
                            ss_index_run(&explorer->run, &selection);
     ss_selection_free(&selection);
     ss_result_free(&unused);
-    if (!explorer->is_indexed) forget_run(explorer);
-    for (uint32_t i = 0; explorer->is_indexed && i < run->events.count; i++) {
+    if (!explorer->is_indexed) {
+        forget_run(explorer);
+        return false;
+    }
+    for (uint32_t i = 0; i < run->events.count; i++) {
         const ss_role role = ss_label_of(run, &run->events.items[i])->role;
         if (role >= SS_ROLE_OP)
             (ss_role_is_execution(role) ? explorer->event_of_execution
                                         : explorer->event_of_activity)[run->events.items[i].record] = i;
     }
-    return explorer->is_indexed;
+    return true;
 }
 
 static const route *find_route(const ss_question *question) {

@@ -39,7 +39,9 @@ bool ss_is_job(const ss_profile *profile) {
     for (uint32_t i = 0; i < profile->devices.count; i++) found |= profile->devices.items[i].worker != 0;
     for (uint32_t i = 0; i < profile->processes.count; i++) found |= profile->processes.items[i].job != 0;
     /* A recorded process is a member even if it is alone. A bare trace is one only by the name of its file. */
-    for (uint32_t i = 0; !profile->processes.count && i < profile->step_count; i++)
-        found |= profile->steps.items[i].member != 0;
+    for (uint32_t i = 0; i < profile->steps.count; i++) {
+        const ss_step *step = &profile->steps.items[i];
+        found |= step->member && profile->folders.items[step->folder].process == SS_NONE;
+    }
     return found;
 }

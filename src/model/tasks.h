@@ -17,7 +17,7 @@ static inline ss_string ss_worker_of(const ss_profile *profile, const ss_step *s
     const ss_string task = device == SS_NONE ? 0 : profile->devices.items[device].worker;
     return task ? task : step->member;
 }
-/* Whether it has tasks or ranks of a distributed job. */
+/* Whether it has tasks or ranks of a distributed job. The processes of other programs need not do the same work. */
 bool ss_is_job(const ss_profile *profile);
 /* The task that sent a transfer, as `ss_device.worker` has it. 0 if the trace does not say. */
 ss_string ss_sender_of(const ss_profile *profile, const ss_activity *transfer);
