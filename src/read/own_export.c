@@ -63,12 +63,14 @@ static bool read_kind(reader *state) {
                     .is_marked = flag(state, "marked"),
                     .inter_op_threads = ss_own_number(state, "inter_op_threads"),
                     .intra_op_threads = ss_own_number(state, "intra_op_threads"),
+                    .retraces = ss_max(ss_own_number(state, "retraces"), 0),
+                    .retrace_ns = ss_max(ss_own_number(state, "retrace_ns"), 0),
                     .parameters = ss_own_number(state, "parameters"),
                     .parameters_used = ss_own_number(state, "parameters_used"),
                     .parameters_inferred = flag(state, "parameters_inferred")};
     if (kind.run == SS_NONE) return ss_own_reject(state);
     return ss_own_intern(state, "name", &kind.name) && ss_own_intern(state, "fetches", &kind.fetches) &&
-           ss_own_read_frame(state, &kind.frame) &&
+           ss_own_intern(state, "retrace_cause", &kind.retrace_cause) && ss_own_read_frame(state, &kind.frame) &&
            ss_own_remember(state, SS_OWN_KIND, "id", state->profile->kinds.count) &&
            SS_PUSH(state->profile->kinds, kind);
 }

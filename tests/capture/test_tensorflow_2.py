@@ -148,8 +148,12 @@ def test_xla_instructions_have_lines_and_inputs(habits, kind):
     assert lines.index(at("habits", 'name="product"')) < lines.index(at("habits", "tf.tanh(product)"))
 
 
-def test_retracing_is_reported_with_its_line_and_cause(habits):
-    found = {row["line"]: row["evidence"] for row in view("advise", habits[0])["advice"] if row["rule"] == "retracing"}
+@pytest.mark.parametrize("exported", [False, True])
+def test_retracing_is_reported_with_its_line_and_cause(habits, tmp_path, exported):
+    source = tmp_path / "timeline.json" if exported else habits[0]
+    if exported:
+        run("export", "--to", "chrome", "-o", source, habits[0])
+    found = {row["line"]: row["evidence"] for row in view("advise", source)["advice"] if row["rule"] == "retracing"}
     causes = {
         at("habits", "rate=index"): "rate changed from the Python value 1.0 to the Python value 1.25",
         at("habits", "[index + 1]"): "sequence changed from float32[5] to float32[6]",
