@@ -107,6 +107,13 @@ static bool fit_dispatch(ss_model_step *step) {
     return true;
 }
 
+/* Fitting a step on itself would hide a bad replay. In real steps of many ops, the dispatch is near the pace. */
+static double guess_dispatch(const ss_model_step *step) {
+    enum { MANY_OPS = 1000 };
+    static const double share_of_pace = 0.9;
+    return step->replay.graph.tasks.count < MANY_OPS ? usual_dispatch_ns : share_of_pace * pace_of(step);
+}
+
 static bool calibrate(ss_forecast *forecast, ss_model_step *step) {
     double others[SS_MOST_REPLAYS];
     size_t count = 0;
@@ -114,7 +121,7 @@ static bool calibrate(ss_forecast *forecast, ss_model_step *step) {
         if (&forecast->steps[i] != step)
             others[count++] = forecast->steps[i].own_dispatch_ns / pace_of(&forecast->steps[i]);
     }
-    step->unchanged.dispatch_ns = count ? median_of(others, count) * pace_of(step) : usual_dispatch_ns;
+    step->unchanged.dispatch_ns = count ? median_of(others, count) * pace_of(step) : guess_dispatch(step);
     if (!replay(step, step->unchanged, &step->replayed_ns)) return false;
     step->untraced_ns = step->replayed_ns;
     const ss_breakdown *breakdown = &forecast->usage->breakdown;
@@ -147,7 +154,8 @@ static bool judge(ss_forecast *forecast) {
     forecast->replayed_ns = median_of(replays, count);
     forecast->error = median_of(errors, count);
     if (!forecast->flaw && forecast->error > worst_error)
-        forecast->flaw = "the unchanged step replays badly, so much of its time is in something that was not traced";
+        forecast->flaw = "the unchanged step replays badly, so much of its time is in something that was not traced, "
+                         "such as the network or other programs on the machine";
     return true;
 }
 
