@@ -47,9 +47,15 @@ def _role_of_frame(frame: FrameType, is_monitored: bool, is_keras: bool) -> Opti
     return _HELPER_ROLES.get((file, function))
 
 
+def _takes_a_token(assignment: Any) -> bool:
+    variable, value = (tensor.op for tensor in assignment.inputs)
+    return "sync_rep_local_step" in variable.name and value.type.startswith("QueueDequeue")
+
+
 def _role_of_ops(graph: Any, ops: Sequence[Any]) -> Optional[str]:
     training = {id(getattr(item, "op", item)) for item in graph.get_collection("train_op")}
-    if any(id(op) in training for op in ops):
+    # SyncReplicasOptimizer's step is an assignment that is in no collection.
+    if any(id(op) in training or (op.type == "Assign" and _takes_a_token(op)) for op in ops):
         return "train"
     if all(op.type.startswith("QueueEnqueue") for op in ops):
         return "enqueue"

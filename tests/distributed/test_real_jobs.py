@@ -38,6 +38,7 @@ def test_a_slow_worker_is_named_though_all_keep_in_step(synchronous):
     assert sorted(path.name for path in synchronous.glob("*-?")) == ["worker-0", "worker-1"]
     result = assert_slow(synchronous, task(1), "fetch")
     assert by_worker(result["workers"])[task(0)]["wait_ns"] > 60 * MS
+    assert set(column(result["workers"], "kind")) == {"train"}
     # Each step reads 161 weights of 4 bytes, and a token of 8.
     sent = [row["per_step_bytes"] for row in result["traffic"] if row["sender"] == SERVER]
     assert sent == [161 * 4 + 8] * 2
