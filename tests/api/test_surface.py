@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 from support.cli import ROOT, execute, run, view
+from support.jobs import MS, server_job
+from support.synthetic import node, write
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 PYTHON = """
@@ -35,10 +37,17 @@ def columns(scratch):
     for row in view("sql", query, "--example")["rows"]:
         yield f"table {row['table_name']}:", sorted(row["c"].split())
     example = ROOT / "examples/recording"
-    for words in (["diff", example], ["export", "--to", "pprof", "-o", scratch / "out"]):
-        for name, rows in view(*words, example).items():
+    uncountable = node("x", "Placeholder", dims=[2, 2]) + node("y", "Svd", ["x"])
+    questions = {
+        "diff": ["diff", example, example],
+        "export": ["export", "--to", "pprof", "-o", scratch / "out", example],
+        "job-report": ["report", write(scratch / "job", server_job([10 * MS, 40 * MS]))],
+        "model-ops": ["ops", write(scratch / "model", {"graph.pb": uncountable})],
+    }
+    for label, words in questions.items():
+        for name, rows in view(*words).items():
             if name != "notes" and rows:
-                yield f"json {words[0]} {name}:", sorted(rows if isinstance(rows, dict) else rows[0])
+                yield f"json {label} {name}:", sorted(rows if isinstance(rows, dict) else rows[0])
 
 
 def c_declarations():

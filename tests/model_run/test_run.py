@@ -349,6 +349,7 @@ def test_a_sweep_finds_the_batch_that_shares_a_fixed_cost_and_goes_past_one_that
     manual = (ROOT / "docs/models.md").read_text()
     tables = {"summary": result["summary"], **{name: result[name][0] for name in ("sweep", "inputs", "outputs")}}
     assert [name for table in tables for name in [table, *tables[table]] if f"`{name}`" not in manual] == []
+    assert {name: sorted(row) for name, row in tables.items()} == json.loads((HERE / "promised_keys.json").read_text())
     assert [option for option in re.findall("--[a-z-]+", run("run", "--help").stdout) if option not in manual] == []
 
 
