@@ -57,8 +57,6 @@ ss_severity ss_severity_of(const ss_finding *finding);
 /* Whether a finding above low severity has a rule that starts with one of these. The list ends with NULL. */
 bool ss_has_finding(const ss_inquiry *state, const char *const *rules);
 
-#define SS_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 /* It ran, and no finding explains it yet. */
 static inline bool ss_is_open(const ss_inquiry *state, uint32_t op) {
     return state->totals[op].amounts.executions > 0 && !state->claimed[op] && !state->profile->ops.items[op].waits_for;

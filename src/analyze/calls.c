@@ -14,7 +14,7 @@ static const ss_column columns[] = {
     COLUMN(start_ns, SS_TYPE_INSTANT, SS_SHOWN, "Start", "When the program made the call"),
     COLUMN(wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Wall", "How long the program waited for it"),
     COLUMN(traced, SS_TYPE_FLAG, SS_SHOWN, "Traced", "Whether stepscope or the program traced it"),
-    COLUMN(cold, SS_TYPE_FLAG, SS_SHOWN, "Cold", "Whether it was its kind's first call in its session"),
+    COLUMN(cold, SS_TYPE_FLAG, SS_SHOWN, "Cold", "Whether it was a first call, or lived on a full prefetch"),
     COLUMN(failed, SS_TYPE_FLAG, SS_SHOWN, "Failed", "Whether it raised an exception, as the end of a dataset does"),
     COLUMN(step, SS_TYPE_ID, SS_SHOWN, "Step", "The step that holds its trace, if one was saved"),
     COLUMN(graph_nodes, SS_TYPE_COUNT, SS_IF_ROOM, "Nodes", "The size of the graph after the call"),

@@ -24,8 +24,7 @@ const char *ss_holding_name(ss_holding holding) {
 }
 
 static bool is_gradient(const ss_profile *profile, uint32_t op) {
-    return ss_contains_any(ss_bytes_at(profile, profile->ops.items[op].name),
-                           (const char *const[]){"gradients", "gradient_tape", NULL});
+    return ss_contains_any(ss_bytes_at(profile, profile->ops.items[op].name), SS_NAMES("gradients", "gradient_tape"));
 }
 
 ss_holding ss_holding_of(const ss_profile *profile, const ss_holder *holder) {
@@ -103,7 +102,7 @@ static void add_variable(const census *state, const member *variable, ss_footpri
 }
 
 static bool is_feed(const ss_profile *profile, const ss_op *op) {
-    return ss_starts_with_any(ss_bytes_at(profile, op->name), (const char *const[]){"_arg_", "_recv_", NULL});
+    return ss_starts_with_any(ss_bytes_at(profile, op->name), SS_NAMES("_arg_", "_recv_"));
 }
 
 /* The batch is the first dimension of the largest input. */

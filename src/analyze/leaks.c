@@ -88,9 +88,8 @@ static ss_leak new_leak(const inquiry *state, ss_leak_kind kind, double per_step
 
 static bool follow_meter(inquiry *state, ss_meter meter, ss_trend *trend) {
     const ss_profile *profile = state->profile;
-    for (uint32_t i = 0; i < profile->gauges.count; i++) {
+    SS_EACH_GAUGE(i, profile, state->process) {
         const ss_gauge *gauge = &profile->gauges.items[i];
-        if (gauge->process != state->process) continue;
         if (gauge->meter == SS_METER_RESIDENT_BYTES) state->resident_bytes = gauge->value;
         const bool is_in_loop =
             gauge->time_ns >= state->calls.items[0].key && gauge->time_ns <= SS_LAST(state->calls)->key;

@@ -69,9 +69,8 @@ ss_machine_use ss_measure_machine(const ss_profile *profile, uint32_t kind, cons
         const ss_period extent = ss_periods_extent(periods, process);
         series meters[SS_METER_RESIDENT_BYTES] = {0};
         series main_thread = {0};
-        for (uint32_t i = 0; i < profile->gauges.count; i++) {
+        SS_EACH_GAUGE(i, profile, process) {
             const ss_gauge *gauge = &profile->gauges.items[i];
-            if (gauge->process != process) continue;
             if (gauge->meter == SS_METER_RESIDENT_BYTES) use.resident_bytes = ss_max(use.resident_bytes, gauge->value);
             if (ss_is(ss_bytes_at(profile, gauge->subject), "main") && is_within(extent, gauge))
                 extend(&main_thread, gauge);

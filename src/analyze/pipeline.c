@@ -25,10 +25,8 @@ static const ss_schema schema = {SS_SCHEMA("pipeline", stage_row, columns)};
 enum { DEEPEST_STAGE = 200 };
 static const char prefix[] = "Iterator::";
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 bool ss_stage_runs_ahead(const ss_stage *stage) {
-    return ss_starts_with_any(stage->name, NAMES("Prefetch", "Parallel", "MapAndBatch", "ParseExample"));
+    return ss_starts_with_any(stage->name, SS_NAMES("Prefetch", "Parallel", "MapAndBatch", "ParseExample"));
 }
 
 /* Finds or adds the stage `name` behind `consumer`. */
@@ -138,7 +136,7 @@ static void find_slowest(ss_pipeline *pipeline) {
     if (slowest == SS_NONE || !ss_starts_with(stages[slowest].name, "Prefetch")) return;
     for (uint32_t i = slowest + 1; i < pipeline->stages.count; i++) {
         const bool works = ss_contains_any(
-            stages[i].name, NAMES("Map", "Generator", "Interleave", "Filter", "Parse", "Record", "Line"));
+            stages[i].name, SS_NAMES("Map", "Generator", "Interleave", "Filter", "Parse", "Record", "Line"));
         const bool is_first = pipeline->slowest == slowest;
         if (!lies_behind(pipeline, i, slowest) || ss_starts_with(stages[i].name, "Prefetch")) continue;
         const bool explains = stages[i].own_ns > stages[slowest].own_ns / 10;

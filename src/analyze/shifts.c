@@ -63,9 +63,8 @@ static bool find_key(sweep *state, uint32_t id, bool holds_all) {
         const bool is_joined = name.data[at] == '_';
         const size_t digits = ss_leading_digits(ss_after(name, at + is_joined)).size;
         bool numbers_copy = holds_all;
-        for (const char *const *word =
-                 (const char *const[]){"tower", "worker", "replica", "clone", "task", "rank", NULL};
-             digits && *word; word++)
+        for (const char *const *word = SS_NAMES("tower", "worker", "replica", "clone", "task", "rank"); digits && *word;
+             word++)
             numbers_copy |= ss_ends_with(ss_head(name, at), *word);
         if (digits && numbers_copy) {
             at += digits - !is_joined;
@@ -88,7 +87,7 @@ static bool count_execution(sweep *state, uint32_t index) {
         facts->is_update = ss_type_is_update(type) || ss_ends_with(type, "AccumulatorApplyGradient");
         facts->is_variable = ss_type_is_variable(type);
         facts->is_gradient = ss_contains(ss_bytes_at(profile, op->name), "gradients") && !op->waits_for &&
-                             !ss_is_any(type, (const char *const[]){"Const", "NoOp", "Identity", "AddN", NULL});
+                             !ss_is_any(type, SS_NAMES("Const", "NoOp", "Identity", "AddN"));
     }
     uint32_t crew;
     if (!sign_in(state, op->device, &crew)) return false;

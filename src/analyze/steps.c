@@ -11,7 +11,7 @@ static const ss_column columns[] = {
     COLUMN(step, SS_TYPE_ID, SS_SHOWN, "Step", "Position in time order, from 0"),
     COLUMN(label, SS_TYPE_ID, SS_SHOWN, "Label", "The source's own number; in a recording, the call's index"),
     COLUMN(kind, SS_TYPE_TEXT, SS_SHOWN, "Kind", "The job that it did"),
-    COLUMN(cold, SS_TYPE_FLAG, SS_SHOWN, "Cold", "Whether it was a first call, with one-off work"),
+    COLUMN(cold, SS_TYPE_FLAG, SS_SHOWN, "Cold", "Whether it was a first call, or lived on a full prefetch"),
     COLUMN(start_ns, SS_TYPE_INSTANT, SS_SHOWN, "Start", "Start of its first op"),
     COLUMN(span_ns, SS_TYPE_DURATION, SS_SHOWN, "Span", "First start to last end"),
     COLUMN(wall_ns, SS_TYPE_DURATION, SS_SHOWN, "Wall", "The call as the program saw it, where that is recorded"),

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define SS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+/* A list that ends with NULL. */
+#define SS_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define SS_PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
 
 /* An index that points at nothing, and a number that was not measured. */

@@ -167,8 +167,7 @@ static int check_vacant(const char *path) {
     DIR *folder = opendir(path);
     if (!folder) return errno == ENOENT ? 0 : errno;
     const struct dirent *entry = readdir(folder);
-    while (entry && ss_is_any(ss_bytes_of(entry->d_name), (const char *const[]){".", "..", NULL}))
-        entry = readdir(folder);
+    while (entry && ss_is_any(ss_bytes_of(entry->d_name), SS_NAMES(".", ".."))) entry = readdir(folder);
     const int cause = entry ? ENOTEMPTY : 0;
     closedir(folder);
     return cause;

@@ -54,8 +54,7 @@ static bool make_environment(ss_recorder *recorder, const char *recording_folder
     if (own_path && *own_path) ss_text_format(&recorder->python_path, ":%s", own_path);
     ss_text_format(&recorder->recording, "STEPSCOPE_RECORDING=%s", recording_folder);
     for (char **entry = environ; *entry; entry++) {
-        const bool replaced =
-            ss_starts_with_any(ss_bytes_of(*entry), (const char *const[]){"PYTHONPATH=", "STEPSCOPE_RECORDING=", NULL});
+        const bool replaced = ss_starts_with_any(ss_bytes_of(*entry), SS_NAMES("PYTHONPATH=", "STEPSCOPE_RECORDING="));
         if (!replaced && !SS_PUSH(recorder->environment, *entry)) return false;
     }
     return !recorder->python_path.failed && !recorder->recording.failed &&

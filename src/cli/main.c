@@ -55,8 +55,7 @@ int main(int count, char **words) {
         puts("stepscope " SS_VERSION);
         return finish();
     }
-    if (!ss_is_any(first, (const char *const[]){"help", "--help", "-h", NULL}))
-        return run_command(words, words[1], words + 2, false);
+    if (!ss_is_any(first, SS_NAMES("help", "--help", "-h"))) return run_command(words, words[1], words + 2, false);
     if (count > 2) return run_command(words, words[2], words + 3, true);
     ss_print_overview(stdout);
     return finish();

@@ -150,10 +150,10 @@ bool ss_add_gauges(ss_timeline *timeline, uint32_t process) {
     const uint32_t first_row = timeline->rows.count;
     ss_map rows = {0};
     bool ok = true;
-    for (uint32_t i = 0; ok && i < profile->gauges.count; i++) {
+    SS_EACH_GAUGE(i, profile, process) {
         const ss_gauge *gauge = &profile->gauges.items[i];
-        if (gauge->process != process || (gauge->meter != SS_METER_CPU_NS && gauge->meter != SS_METER_RESIDENT_BYTES &&
-                                          gauge->meter != SS_METER_GPU_PERCENT))
+        if (!ok || (gauge->meter != SS_METER_CPU_NS && gauge->meter != SS_METER_RESIDENT_BYTES &&
+                    gauge->meter != SS_METER_GPU_PERCENT))
             continue;
         const ss_key key = {gauge->meter, gauge->subject, 0};
         if (ss_map_get(&rows, key) == SS_NONE)

@@ -55,11 +55,21 @@ static bool join_steps(ss_profile *profile) {
     return ok;
 }
 
+static void chain_gauges(ss_profile *profile) {
+    for (uint32_t i = 0; i < profile->processes.count; i++) profile->processes.items[i].first_gauge = SS_NONE;
+    for (uint32_t i = profile->gauges.count; i-- > 0;) {
+        uint32_t *first = &profile->processes.items[profile->gauges.items[i].process].first_gauge;
+        profile->gauges.items[i].next = *first;
+        *first = i;
+    }
+}
+
 bool ss_link_calls(ss_profile *profile) {
     if (!ss_sort_rows(profile->calls.items, profile->calls.count, sizeof(ss_call), NULL) ||
         !ss_sort_rows(profile->samples.items, profile->samples.count, sizeof(ss_sample), NULL) ||
         !ss_sort_rows(profile->gauges.items, profile->gauges.count, sizeof(ss_gauge), NULL))
         return false;
     drop_repeats(profile);
+    chain_gauges(profile);
     return weigh(profile) && join_steps(profile);
 }

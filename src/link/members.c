@@ -214,8 +214,7 @@ bool ss_link_members(ss_profile *profile) {
 }
 
 static bool is_named_as_barrier(const char *name) {
-    for (const char *const *word = (const char *const[]){"allreduce", "all_reduce", "allgather", "barrier", NULL};
-         *word; word++) {
+    for (const char *const *word = SS_NAMES("allreduce", "all_reduce", "allgather", "barrier"); *word; word++) {
         if (strcasestr(name, *word)) return true;
     }
     return false;
@@ -231,7 +230,7 @@ bool ss_link_barriers(ss_profile *profile) {
         if (ss_type_is_collective(type) || ss_starts_with(type, "CollectiveBcast") ||
             (ss_contains(type, "PyFunc") && is_named_as_barrier(name.data)) ||
             (is_of_task && ss_starts_with(type, "QueueDequeue") &&
-             ss_contains_any(name, (const char *const[]){"token", "sync", "barrier", NULL})))
+             ss_contains_any(name, SS_NAMES("token", "sync", "barrier"))))
             op->waits_for = SS_WAITS_FOR_REMOTE;
     }
     return true;

@@ -21,8 +21,7 @@ static ownership ownership_of(ss_bytes file) {
     }
     const ss_bytes base = ss_base_name(file);
     const bool is_launcher = ss_ends_with(ss_head(file, file.size - base.size), "bin/") && !ss_contains(base, ".");
-    const bool is_standard =
-        ss_contains_any(file, (const char *const[]){"lib/python2.", "lib/python3.", "lib64/python", NULL});
+    const bool is_standard = ss_contains_any(file, SS_NAMES("lib/python2.", "lib/python3.", "lib64/python"));
     return is_launcher || is_standard ? FRAMEWORK : OWN_CODE;
 }
 

@@ -74,13 +74,10 @@ bool ss_type_is_call(ss_bytes type) {
     return ss_is_any(type, calls) || (has_lower_case && ss_contains(rest, "_") && !ss_contains(type, "fusion"));
 }
 
-bool ss_type_is_variable(ss_bytes type) {
-    return ss_is_any(type, (const char *const[]){"VariableV2", "Variable", "VarHandleOp", NULL});
-}
+bool ss_type_is_variable(ss_bytes type) { return ss_is_any(type, SS_NAMES("VariableV2", "Variable", "VarHandleOp")); }
 
 bool ss_type_is_update(ss_bytes type) {
-    return ss_starts_with_any(
-        type, (const char *const[]){"Apply", "ResourceApply", "SparseApply", "ResourceSparseApply", NULL});
+    return ss_starts_with_any(type, SS_NAMES("Apply", "ResourceApply", "SparseApply", "ResourceSparseApply"));
 }
 
 const ss_setting *ss_find_setting(const ss_profile *profile, const ss_node *node, ss_setting_key key) {

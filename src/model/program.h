@@ -22,6 +22,7 @@ typedef struct {
     ss_string member; /* After linking: its task, as `ss_device.worker` has it, or else its name. */
     uint32_t run;
     ss_range facts;
+    uint32_t first_gauge;   /* After linking; SS_NONE if it has none. */
     ss_string failure;      /* The last time that a call ran out of memory, or empty. */
     uint32_t failure_frame; /* Of the op that failed, or SS_NONE. */
 } ss_process;
@@ -99,9 +100,14 @@ typedef struct {
     int64_t time_ns, value;
     uint32_t process;
     ss_string subject; /* The thread or the GPU. */
+    uint32_t next;     /* After linking: its process's next reading, or SS_NONE. */
     ss_meter meter;
     bool after_call; /* Taken by the calling thread, as a call returned. */
 } ss_gauge;
+
+#define SS_EACH_GAUGE(i, profile, process)                                           \
+    for (uint32_t i = (profile)->processes.items[process].first_gauge; i != SS_NONE; \
+         i = (profile)->gauges.items[i].next)
 
 /* Before the year 2116, and for under nine years. No sum or difference of a few such times overflows. */
 static inline bool ss_is_possible_stretch(int64_t start_ns, int64_t length_ns) {

@@ -9,12 +9,12 @@ bool ss_member_name_parse(ss_bytes name, ss_bytes *job, int64_t *number) {
 }
 
 bool ss_is_server_name(ss_bytes task) {
-    return ss_starts_with_any(task, (const char *const[]){"/job:ps/", "/job:ps_", "/job:param", NULL});
+    return ss_starts_with_any(task, SS_NAMES("/job:ps/", "/job:ps_", "/job:param"));
 }
 
 bool ss_type_is_collective(ss_bytes type) {
-    return ss_starts_with_any(type, (const char *const[]){"HorovodAll", "HorovodGroupedAll", "CollectiveReduce",
-                                                          "CollectiveGather", "MPIAll", NULL});
+    return ss_starts_with_any(
+        type, SS_NAMES("HorovodAll", "HorovodGroupedAll", "CollectiveReduce", "CollectiveGather", "MPIAll"));
 }
 
 ss_string ss_fact_of(const ss_profile *profile, uint32_t process, const char *name) {

@@ -64,8 +64,7 @@ static int run(ss_world *world, const ss_view *view, const ss_arguments *argumen
 static int parse_and_run(ss_world *world, char **words) {
     const ss_bytes first = ss_bytes_of(*words ? *words : "");
     const ss_view *view = ss_view_find(first.data);
-    ss_arguments arguments = {.help =
-                                  ss_is_any(first, (const char *const[]){"help", "--help", "-h", "--version", NULL})};
+    ss_arguments arguments = {.help = ss_is_any(first, SS_NAMES("help", "--help", "-h", "--version"))};
     ss_error err = {0};
     const bool ok =
         arguments.help ||

@@ -4,8 +4,6 @@
 #include "model/op.h"
 #include "read/gpu_names.h"
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 /* TensorFlow 2.19 traces this in place of the IteratorGetNext op. */
 static const char iterator_wait[] = "IteratorGetNextOp::DoCompute";
 static const char eager_prefix[] = "EagerLocalExecute: ";
@@ -40,8 +38,8 @@ bool ss_capture_open_line(ss_capture *capture, ss_bytes plane, ss_bytes name, in
     ss_profile *profile = capture->builder.reading->profile;
     ss_device_name device;
     const bool is_device = ss_device_name_parse(plane, &device);
-    *line = (ss_line){.is_derived = ss_starts_with_any(name, NAMES("Steps", "TensorFlow ", "Framework ", "XLA Ops",
-                                                                   "XLA Modules", "Source code", "Launch Stats"))};
+    *line = (ss_line){.is_derived = ss_starts_with_any(name, SS_NAMES("Steps", "TensorFlow ", "Framework ", "XLA Ops",
+                                                                      "XLA Modules", "Source code", "Launch Stats"))};
     if (line->is_derived) return true;
     if (is_device && device.kind == SS_GPU) {
         capture->scratch.size = 0;
@@ -120,7 +118,7 @@ static bool add_host_event(ss_capture *capture, const ss_line *line, const ss_ca
         return false;
     }
     if (event->correlation_id == SS_UNKNOWN &&
-        (event->duration_ns == 0 || ss_starts_with_any(name, NAMES("ExecutorState::", "ExecutorDone")))) {
+        (event->duration_ns == 0 || ss_starts_with_any(name, SS_NAMES("ExecutorState::", "ExecutorDone")))) {
         ss_reading_skip(builder->reading, SS_SKIP_BOOKKEEPING);
         return true;
     }
@@ -140,7 +138,7 @@ static bool add_gpu_event(ss_capture *capture, const ss_line *line, const ss_cap
     if (!ss_contains(op, ":")) op = SS_NO_BYTES;
     if (op.size) memmove(text->data, op.data, op.size);
     text->size = op.size;
-    const bool is_copy = ss_starts_with_any(event->name, NAMES("Memcpy", "Memset"));
+    const bool is_copy = ss_starts_with_any(event->name, SS_NAMES("Memcpy", "Memset"));
     if (op.size == 0 && (event->annotation.size > 0 || event->correlation_id != SS_UNKNOWN))
         ss_text_put(text, "unknown:unknown");
     if (text->size) ss_text_put(text, "::");
@@ -155,7 +153,7 @@ static bool add_gpu_event(ss_capture *capture, const ss_line *line, const ss_cap
 static bool is_memory_event(const ss_capture_event *event) {
     return event->memory.allocator.size > 0 && event->memory.size_bytes >= 0 &&
            ss_is_possible_time(event->start_ns, 0) &&
-           ss_is_any(event->name, NAMES("MemoryAllocation", "MemoryDeallocation"));
+           ss_is_any(event->name, SS_NAMES("MemoryAllocation", "MemoryDeallocation"));
 }
 
 static bool keep_memory_event(ss_capture *capture, const ss_capture_event *event, uint32_t step) {

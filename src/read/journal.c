@@ -3,71 +3,9 @@
 #include <zlib.h>
 
 #include "base/text.h"
-#include "read/manifest.h"
+#include "read/journal_format.h"
 #include "read/readers.h"
 #include "wire/tensorflow.h"
-
-enum { HEADER_BYTES = SS_MAGIC_BYTES + 8, FRAME_HEAD_BYTES = 5, CRC_BYTES = 4 };
-enum {
-    PROCESS = 1,
-    FRAMES = 2,
-    KIND = 3,
-    CALL = 4,
-    TRACE = 5,
-    NODES = 6,
-    NOTE = 7,
-    SAMPLE = 8,
-    PROCESS_GAUGES = 9,
-    GAUGE = 10,
-    FAILURE = 11,
-    RETRACES = 12
-};
-
-enum { PROCESS_RECORDING = SS_VARINT(1), PROCESS_NAME = SS_LENGTH(2), PROCESS_FACT = SS_LENGTH(3) };
-enum { FACT_NAME = SS_LENGTH(1), FACT_VALUE = SS_LENGTH(2) };
-enum { FRAMES_STRING = SS_LENGTH(1), FRAMES_FRAME = SS_LENGTH(2) };
-enum {
-    FRAME_CALLER = SS_VARINT(1),
-    FRAME_FILE = SS_VARINT(2),
-    FRAME_FUNCTION = SS_VARINT(3),
-    FRAME_LINE = SS_VARINT(4),
-    FRAME_CODE = SS_VARINT(5),
-};
-enum {
-    KIND_IDENTITY = SS_LENGTH(1),
-    KIND_NAME = SS_LENGTH(2),
-    KIND_FETCHES = SS_LENGTH(3),
-    KIND_FRAME = SS_VARINT(4),
-    KIND_AUXILIARY = SS_VARINT(5),
-    KIND_CONFIG = SS_LENGTH(6),
-    KIND_SESSION_FRAME = SS_VARINT(7),
-};
-enum {
-    CALL_KIND = 0,
-    CALL_FLAGS = 4,
-    CALL_INDEX = 5,
-    CALL_START = 13,
-    CALL_WALL = 21,
-    CALL_PERIOD = 29,
-    CALL_GRAPH_NODES = 37, /* Optional. */
-};
-enum { SAMPLE_WEIGHT = 8, SAMPLE_ACTIVITY = 16, SAMPLE_FRAME = 17, SAMPLE_BYTES = 21 };
-enum { GAUGE_METER = 8, GAUGE_AFTER_CALL = 8, GAUGE_VALUE = 9, GAUGE_SUBJECT = 17 };
-enum { FAILURE_TEXT = SS_LENGTH(1), FAILURE_FRAME = SS_VARINT(2) };
-enum {
-    RETRACES_KIND = SS_VARINT(1),
-    RETRACES_COUNT = SS_VARINT(2),
-    RETRACES_NS = SS_VARINT(3),
-    RETRACES_CAUSE = SS_LENGTH(4)
-};
-enum { FLAG_TRACED = 1, FLAG_COLD = 2, FLAG_FAILED = 4, FLAG_DISTURBED = 8 };
-enum {
-    GRAPH_NUMBER = SS_VARINT(1),
-    TRACE_TAG = SS_LENGTH(2),
-    NODES_NODE = SS_LENGTH(2),
-    NODES_TRAINABLE = SS_LENGTH(3)
-};
-enum { NODE_NAME = SS_LENGTH(1), NODE_FRAME = SS_VARINT(2), NODE_CONTROL_FRAME = SS_VARINT(3) };
 
 typedef struct {
     ss_reading *reading;
@@ -94,16 +32,16 @@ static bool read_process(journal *in, ss_wire wire, ss_bytes message) {
     ss_profile *profile = in->profile;
     ss_folder *folder = &profile->folders.items[in->reading->folder];
     ss_process process = {.facts.first = profile->facts.count, .failure_frame = SS_NONE};
-    if (!intern_field(in, &wire, message, PROCESS_NAME, &process.name) ||
-        !ss_profile_recording(profile, ss_wire_find(&wire, message, PROCESS_RECORDING).number, folder->path,
+    if (!intern_field(in, &wire, message, JOURNAL_PROCESS_NAME, &process.name) ||
+        !ss_profile_recording(profile, ss_wire_find(&wire, message, JOURNAL_PROCESS_RECORDING).number, folder->path,
                               &process.run)) {
         return false;
     }
     for (ss_field field; ss_wire_next(&wire, &field);) {
-        if (field.tag != PROCESS_FACT) continue;
+        if (field.tag != JOURNAL_PROCESS_FACT) continue;
         ss_fact fact;
-        if (!intern_field(in, &wire, field.bytes, FACT_NAME, &fact.name) ||
-            !intern_field(in, &wire, field.bytes, FACT_VALUE, &fact.value) || !SS_PUSH(profile->facts, fact)) {
+        if (!intern_field(in, &wire, field.bytes, JOURNAL_FACT_NAME, &fact.name) ||
+            !intern_field(in, &wire, field.bytes, JOURNAL_FACT_VALUE, &fact.value) || !SS_PUSH(profile->facts, fact)) {
             return false;
         }
         process.facts.count++;
@@ -117,11 +55,11 @@ static bool read_process(journal *in, ss_wire wire, ss_bytes message) {
 static bool read_frame(journal *in, ss_wire wire) {
     ss_frame frame = {.caller = SS_NONE};
     for (ss_field field; ss_wire_next(&wire, &field);) {
-        if (field.tag == FRAME_CALLER) frame.caller = look_up(in, &in->frames, field.number, SS_NONE);
-        if (field.tag == FRAME_FILE) frame.file = look_up(in, &in->strings, field.number, 0);
-        if (field.tag == FRAME_FUNCTION) frame.function = look_up(in, &in->strings, field.number, 0);
-        if (field.tag == FRAME_CODE) frame.code = look_up(in, &in->strings, field.number, 0);
-        if (field.tag == FRAME_LINE) frame.line = (int32_t)field.number;
+        if (field.tag == JOURNAL_FRAME_CALLER) frame.caller = look_up(in, &in->frames, field.number, SS_NONE);
+        if (field.tag == JOURNAL_FRAME_FILE) frame.file = look_up(in, &in->strings, field.number, 0);
+        if (field.tag == JOURNAL_FRAME_FUNCTION) frame.function = look_up(in, &in->strings, field.number, 0);
+        if (field.tag == JOURNAL_FRAME_CODE) frame.code = look_up(in, &in->strings, field.number, 0);
+        if (field.tag == JOURNAL_FRAME_LINE) frame.line = (int32_t)field.number;
     }
     return SS_PUSH(in->frames, in->profile->frames.count) && SS_PUSH(in->profile->frames, frame);
 }
@@ -130,8 +68,9 @@ static bool read_frames(journal *in, ss_wire wire) {
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&wire, &field);) {
         ss_string text;
-        if (field.tag == FRAMES_STRING) ok = ss_intern(in->profile, field.bytes, &text) && SS_PUSH(in->strings, text);
-        if (field.tag == FRAMES_FRAME) ok = read_frame(in, ss_wire_enter(&wire, field.bytes));
+        if (field.tag == JOURNAL_FRAMES_STRING)
+            ok = ss_intern(in->profile, field.bytes, &text) && SS_PUSH(in->strings, text);
+        if (field.tag == JOURNAL_FRAMES_FRAME) ok = read_frame(in, ss_wire_enter(&wire, field.bytes));
     }
     return ok;
 }
@@ -139,20 +78,21 @@ static bool read_frames(journal *in, ss_wire wire) {
 /* The processes of one recording share a kind if they give it the same identity. */
 static bool read_kind(journal *in, ss_wire wire, ss_bytes message) {
     ss_profile *profile = in->profile;
-    const ss_bytes config = ss_wire_find(&wire, message, KIND_CONFIG).bytes;
+    const ss_bytes config = ss_wire_find(&wire, message, JOURNAL_KIND_CONFIG).bytes;
     ss_kind kind = {
         .run = profile->processes.items[in->process].run,
-        .frame = look_up(in, &in->frames, ss_wire_find(&wire, message, KIND_FRAME).number, SS_NONE),
-        .session_frame = look_up(in, &in->frames, ss_wire_find(&wire, message, KIND_SESSION_FRAME).number, SS_NONE),
+        .frame = look_up(in, &in->frames, ss_wire_find(&wire, message, JOURNAL_KIND_FRAME).number, SS_NONE),
+        .session_frame =
+            look_up(in, &in->frames, ss_wire_find(&wire, message, JOURNAL_KIND_SESSION_FRAME).number, SS_NONE),
         .parameters = SS_UNKNOWN,
-        .auxiliary = ss_wire_find(&wire, message, KIND_AUXILIARY).number != 0,
+        .auxiliary = ss_wire_find(&wire, message, JOURNAL_KIND_AUXILIARY).number != 0,
         .inter_op_threads = (int32_t)ss_wire_find(&wire, config, PB_CONFIG_INTER_OP).number,
         .intra_op_threads = (int32_t)ss_wire_find(&wire, config, PB_CONFIG_INTRA_OP).number,
     };
     ss_key key = {.a = kind.run};
-    if (!intern_field(in, &wire, message, KIND_IDENTITY, &key.b) ||
-        !intern_field(in, &wire, message, KIND_NAME, &kind.name) ||
-        !intern_field(in, &wire, message, KIND_FETCHES, &kind.fetches)) {
+    if (!intern_field(in, &wire, message, JOURNAL_KIND_IDENTITY, &key.b) ||
+        !intern_field(in, &wire, message, JOURNAL_KIND_NAME, &kind.name) ||
+        !intern_field(in, &wire, message, JOURNAL_KIND_FETCHES, &kind.fetches)) {
         return false;
     }
     const uint32_t known = ss_map_get(&profile->kind_by_key, key);
@@ -162,24 +102,25 @@ static bool read_kind(journal *in, ss_wire wire, ss_bytes message) {
 }
 
 static bool read_call(journal *in, ss_bytes record) {
-    in->malformed |= record.size < CALL_GRAPH_NODES;
+    in->malformed |= record.size < JOURNAL_CALL_GRAPH_NODES;
     if (in->malformed) return true;
-    const char flags = record.data[CALL_FLAGS];
-    const int64_t period_ns = (int64_t)ss_load64(record.data + CALL_PERIOD);
-    const uint32_t nodes = record.size < CALL_GRAPH_NODES + 4 ? 0 : ss_load32(record.data + CALL_GRAPH_NODES);
+    const char flags = record.data[JOURNAL_CALL_FLAGS];
+    const int64_t period_ns = (int64_t)ss_load64(record.data + JOURNAL_CALL_PERIOD);
+    const uint32_t nodes =
+        record.size < JOURNAL_CALL_GRAPH_NODES + 4 ? 0 : ss_load32(record.data + JOURNAL_CALL_GRAPH_NODES);
     const ss_call call = {
-        .start_ns = (int64_t)ss_load64(record.data + CALL_START),
-        .wall_ns = (int64_t)ss_load64(record.data + CALL_WALL),
+        .start_ns = (int64_t)ss_load64(record.data + JOURNAL_CALL_START),
+        .wall_ns = (int64_t)ss_load64(record.data + JOURNAL_CALL_WALL),
         .period_ns = period_ns < 0 ? SS_UNKNOWN : period_ns,
-        .index = (int64_t)ss_load64(record.data + CALL_INDEX),
-        .kind = look_up(in, &in->kinds, ss_load32(record.data + CALL_KIND), SS_NONE),
+        .index = (int64_t)ss_load64(record.data + JOURNAL_CALL_INDEX),
+        .kind = look_up(in, &in->kinds, ss_load32(record.data + JOURNAL_CALL_KIND), SS_NONE),
         .graph_nodes = nodes ? (int64_t)nodes : SS_UNKNOWN,
         .process = in->process,
         .folder = SS_NONE,
-        .traced = flags & FLAG_TRACED,
-        .cold = flags & FLAG_COLD,
-        .failed = flags & FLAG_FAILED,
-        .period_disturbed = flags & FLAG_DISTURBED,
+        .traced = flags & JOURNAL_FLAG_TRACED,
+        .cold = flags & JOURNAL_FLAG_COLD,
+        .failed = flags & JOURNAL_FLAG_FAILED,
+        .period_disturbed = flags & JOURNAL_FLAG_DISTURBED,
     };
     in->malformed |= !ss_call_is_valid(&call);
     return in->malformed || SS_PUSH(in->profile->calls, call);
@@ -189,7 +130,7 @@ static bool read_call(journal *in, ss_bytes record) {
 static bool graph_folder(journal *in, const ss_wire *wire, ss_bytes message, uint32_t *folder) {
     ss_profile *profile = in->profile;
     const ss_folder own = profile->folders.items[in->reading->folder];
-    const unsigned number = (unsigned)ss_wire_find(wire, message, GRAPH_NUMBER).number;
+    const unsigned number = (unsigned)ss_wire_find(wire, message, JOURNAL_GRAPH_NUMBER).number;
     ss_text path = {0};
     ss_text real_path = {0};
     ss_text_format(&path, "%s/graph-%u", ss_text_at(profile, own.path), number);
@@ -208,7 +149,8 @@ static bool read_trace(journal *in, ss_wire wire, ss_bytes message) {
     in->malformed |= in->profile->calls.count == in->first_call;
     if (in->malformed) return true;
     ss_call *call = SS_LAST(in->profile->calls);
-    return graph_folder(in, &wire, message, &call->folder) && intern_field(in, &wire, message, TRACE_TAG, &call->tag);
+    return graph_folder(in, &wire, message, &call->folder) &&
+           intern_field(in, &wire, message, JOURNAL_TRACE_TAG, &call->tag);
 }
 
 static bool read_nodes(journal *in, ss_wire wire, ss_bytes message) {
@@ -219,15 +161,16 @@ static bool read_nodes(journal *in, ss_wire wire, ss_bytes message) {
     }
     uint32_t control_frame = SS_NONE;
     for (ss_field field; ss_wire_next(&wire, &field);) {
-        if (field.tag == NODES_NODE) {
-            control_frame =
-                look_up(in, &in->frames, ss_wire_find(&wire, field.bytes, NODE_CONTROL_FRAME).number, control_frame);
-            ss_node node = {.frame =
-                                look_up(in, &in->frames, ss_wire_find(&wire, field.bytes, NODE_FRAME).number, SS_NONE)};
+        if (field.tag == JOURNAL_NODES_NODE) {
+            control_frame = look_up(in, &in->frames,
+                                    ss_wire_find(&wire, field.bytes, JOURNAL_NODE_CONTROL_FRAME).number, control_frame);
+            ss_node node = {.frame = look_up(in, &in->frames,
+                                             ss_wire_find(&wire, field.bytes, JOURNAL_NODE_FRAME).number, SS_NONE)};
             node.control_frame = control_frame + 1;
-            if (!intern_field(in, &wire, field.bytes, NODE_NAME, &node.name) || !ss_graph_add_node(profile, node))
+            if (!intern_field(in, &wire, field.bytes, JOURNAL_NODE_NAME, &node.name) ||
+                !ss_graph_add_node(profile, node))
                 return false;
-        } else if (field.tag == NODES_TRAINABLE) {
+        } else if (field.tag == JOURNAL_NODES_TRAINABLE) {
             const uint32_t node =
                 ss_graph_find(profile, profile->graphs.count - 1, ss_pool_find(&profile->strings, field.bytes));
             if (node == SS_NONE) continue;
@@ -244,12 +187,12 @@ static bool skip_unknown(journal *in) {
 }
 
 static bool read_sample(journal *in, ss_bytes record) {
-    in->malformed |= record.size < SAMPLE_BYTES;
+    in->malformed |= record.size < JOURNAL_SAMPLE_BYTES;
     if (in->malformed) return true;
     const ss_sample sample = {.time_ns = (int64_t)ss_load64(record.data),
-                              .weight_ns = (int64_t)ss_load64(record.data + SAMPLE_WEIGHT),
-                              .activity = (unsigned char)record.data[SAMPLE_ACTIVITY],
-                              .frame = look_up(in, &in->frames, ss_load32(record.data + SAMPLE_FRAME), SS_NONE),
+                              .weight_ns = (int64_t)ss_load64(record.data + JOURNAL_SAMPLE_WEIGHT),
+                              .activity = (unsigned char)record.data[JOURNAL_SAMPLE_ACTIVITY],
+                              .frame = look_up(in, &in->frames, ss_load32(record.data + JOURNAL_SAMPLE_FRAME), SS_NONE),
                               .process = in->process};
     return ss_sample_is_valid(&sample) ? SS_PUSH(in->profile->samples, sample) : skip_unknown(in);
 }
@@ -257,15 +200,15 @@ static bool read_sample(journal *in, ss_bytes record) {
 /* The process's own meters share one record, and the others have one each. */
 static bool read_gauges(journal *in, ss_bytes record, bool of_process) {
     const size_t count = of_process ? SS_METER_PRIVATE_BYTES + 1 : 1;
-    in->malformed |= record.size < GAUGE_VALUE + 8 * count;
+    in->malformed |= record.size < JOURNAL_GAUGE_VALUE + 8 * count;
     for (size_t i = 0; !in->malformed && i < count; i++) {
         ss_gauge gauge = {.time_ns = (int64_t)ss_load64(record.data),
-                          .value = (int64_t)ss_load64(record.data + GAUGE_VALUE + 8 * i),
+                          .value = (int64_t)ss_load64(record.data + JOURNAL_GAUGE_VALUE + 8 * i),
                           .process = in->process,
-                          .meter = of_process ? (ss_meter)i : (unsigned char)record.data[GAUGE_METER],
-                          .after_call = of_process && record.data[GAUGE_AFTER_CALL]};
+                          .meter = of_process ? (ss_meter)i : (unsigned char)record.data[JOURNAL_GAUGE_METER],
+                          .after_call = of_process && record.data[JOURNAL_GAUGE_AFTER_CALL]};
         if (!ss_gauge_is_valid(&gauge)) return skip_unknown(in);
-        if ((!of_process && !ss_intern(in->profile, ss_after(record, GAUGE_SUBJECT), &gauge.subject)) ||
+        if ((!of_process && !ss_intern(in->profile, ss_after(record, JOURNAL_GAUGE_SUBJECT), &gauge.subject)) ||
             !SS_PUSH(in->profile->gauges, gauge))
             return false;
     }
@@ -274,41 +217,44 @@ static bool read_gauges(journal *in, ss_bytes record, bool of_process) {
 
 static bool read_failure(journal *in, ss_wire wire, ss_bytes message) {
     ss_process *process = &in->profile->processes.items[in->process];
-    process->failure_frame = look_up(in, &in->frames, ss_wire_find(&wire, message, FAILURE_FRAME).number, SS_NONE);
-    return intern_field(in, &wire, message, FAILURE_TEXT, &process->failure);
+    process->failure_frame =
+        look_up(in, &in->frames, ss_wire_find(&wire, message, JOURNAL_FAILURE_FRAME).number, SS_NONE);
+    return intern_field(in, &wire, message, JOURNAL_FAILURE_TEXT, &process->failure);
 }
 
 static bool read_retraces(journal *in, ss_wire wire, ss_bytes message) {
-    const uint32_t id = look_up(in, &in->kinds, ss_wire_find(&wire, message, RETRACES_KIND).number, SS_NONE);
-    const int64_t count = (int64_t)ss_wire_find(&wire, message, RETRACES_COUNT).number;
-    const int64_t ns = (int64_t)ss_wire_find(&wire, message, RETRACES_NS).number;
+    const uint32_t id = look_up(in, &in->kinds, ss_wire_find(&wire, message, JOURNAL_RETRACES_KIND).number, SS_NONE);
+    const int64_t count = (int64_t)ss_wire_find(&wire, message, JOURNAL_RETRACES_COUNT).number;
+    const int64_t ns = (int64_t)ss_wire_find(&wire, message, JOURNAL_RETRACES_NS).number;
     in->malformed |= id == SS_NONE || count < 0 || ns < 0;
     if (in->malformed) return true;
     ss_kind *kind = &in->profile->kinds.items[id];
     kind->retraces = ss_add(kind->retraces, count);
     kind->retrace_ns = ss_add(kind->retrace_ns, ns);
-    return intern_field(in, &wire, message, RETRACES_CAUSE, &kind->retrace_cause);
+    return intern_field(in, &wire, message, JOURNAL_RETRACES_CAUSE, &kind->retrace_cause);
 }
 
 static bool read_record(journal *in, int type, ss_bytes record) {
-    in->malformed |= (type == PROCESS) != (in->process == SS_NONE);
+    in->malformed |= (type == JOURNAL_PROCESS) != (in->process == SS_NONE);
     if (in->malformed) return true;
     ss_wire_fault fault;
     const ss_wire wire = ss_wire_open(record, &fault);
     bool ok = true;
     switch (type) {
-        case PROCESS: ok = read_process(in, wire, record); break;
-        case FRAMES: ok = read_frames(in, wire); break;
-        case KIND: ok = read_kind(in, wire, record); break;
-        case CALL: ok = read_call(in, record); break;
-        case TRACE: ok = read_trace(in, wire, record); break;
-        case NODES: ok = read_nodes(in, wire, record); break;
-        case NOTE: ok = ss_profile_note(in->profile, "%.*s", (int)ss_head(record, 4096).size, record.data); break;
-        case SAMPLE: ok = read_sample(in, record); break;
-        case PROCESS_GAUGES:
-        case GAUGE: ok = read_gauges(in, record, type == PROCESS_GAUGES); break;
-        case FAILURE: ok = read_failure(in, wire, record); break;
-        case RETRACES: ok = read_retraces(in, wire, record); break;
+        case JOURNAL_PROCESS: ok = read_process(in, wire, record); break;
+        case JOURNAL_FRAMES: ok = read_frames(in, wire); break;
+        case JOURNAL_KIND: ok = read_kind(in, wire, record); break;
+        case JOURNAL_CALL: ok = read_call(in, record); break;
+        case JOURNAL_TRACE: ok = read_trace(in, wire, record); break;
+        case JOURNAL_NODES: ok = read_nodes(in, wire, record); break;
+        case JOURNAL_NOTE:
+            ok = ss_profile_note(in->profile, "%.*s", (int)ss_head(record, 4096).size, record.data);
+            break;
+        case JOURNAL_SAMPLE: ok = read_sample(in, record); break;
+        case JOURNAL_PROCESS_GAUGES:
+        case JOURNAL_GAUGE: ok = read_gauges(in, record, type == JOURNAL_PROCESS_GAUGES); break;
+        case JOURNAL_FAILURE: ok = read_failure(in, wire, record); break;
+        case JOURNAL_RETRACES: ok = read_retraces(in, wire, record); break;
         default: ok = skip_unknown(in); break;
     }
     in->malformed |= fault.at != NULL;
@@ -318,15 +264,16 @@ static bool read_record(journal *in, int type, ss_bytes record) {
 /* Later records refer to earlier ones by position, so nothing after a damaged one can be trusted. */
 static bool read_records(journal *in, ss_bytes rest) {
     while (rest.size > 0) {
-        const size_t size =
-            rest.size < FRAME_HEAD_BYTES ? rest.size : FRAME_HEAD_BYTES + (size_t)ss_load32(rest.data + 1);
-        if (size + CRC_BYTES > rest.size)
+        const size_t size = rest.size < JOURNAL_FRAME_HEAD_BYTES
+                                ? rest.size
+                                : JOURNAL_FRAME_HEAD_BYTES + (size_t)ss_load32(rest.data + 1);
+        if (size + JOURNAL_CRC_BYTES > rest.size)
             return ss_reading_damage(in->reading, rest.data, "the last record is cut off");
         in->malformed = crc32_z(0, (const Bytef *)rest.data, size) != ss_load32(rest.data + size);
-        if (!read_record(in, rest.data[0], ss_after(ss_head(rest, size), FRAME_HEAD_BYTES))) return false;
+        if (!read_record(in, rest.data[0], ss_after(ss_head(rest, size), JOURNAL_FRAME_HEAD_BYTES))) return false;
         if (in->malformed)
             return ss_reading_damage(in->reading, rest.data, "a record is damaged, and ends the file's use");
-        rest = ss_after(rest, size + CRC_BYTES);
+        rest = ss_after(rest, size + JOURNAL_CRC_BYTES);
         ss_reading_advance(in->reading, rest.data);
     }
     return true;
@@ -338,8 +285,8 @@ bool ss_journal_read(ss_reading *reading, ss_bytes data) {
                   .process = SS_NONE,
                   .first_call = reading->profile->calls.count};
     bool readable;
-    const bool ok = ss_recording_check_version(reading, data, HEADER_BYTES, &readable) &&
-                    (!readable || read_records(&in, ss_after(data, HEADER_BYTES)));
+    const bool ok = ss_recording_check_version(reading, data, JOURNAL_HEADER_BYTES, &readable) &&
+                    (!readable || read_records(&in, ss_after(data, JOURNAL_HEADER_BYTES)));
     free(in.strings.items);
     free(in.frames.items);
     free(in.kinds.items);

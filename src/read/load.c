@@ -45,8 +45,8 @@ static bool pass_over(loader *state, const char *cause, bool suspect) {
 
 static bool pass_over_unknown(loader *state, const ss_input *input) {
     const ss_bytes name = ss_base_name(ss_bytes_at(state->profile, SS_LAST(state->profile->sources)->path));
-    const bool named_as_trace = ss_contains_any(
-        name, (const char *const[]){"run_meta", "metadata.pb", "tfevents", ".stepscope", "xplane.pb", NULL});
+    const bool named_as_trace =
+        ss_contains_any(name, SS_NAMES("run_meta", "metadata.pb", "tfevents", ".stepscope", "xplane.pb"));
     if (input->gzip_fault) return pass_over(state, input->gzip_fault, named_as_trace);
     if (input->data.size == 0)
         return pass_over(state, "the file is empty",

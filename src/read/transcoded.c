@@ -16,13 +16,13 @@ typedef struct {
     bool usable_in_part;
 } message;
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 static const message messages[] = {
-    {ss_run_metadata_fields, NAMES("cost_graph", "costGraph"), ss_run_metadata_read, true},
-    {ss_step_stats_fields, NAMES(NULL), ss_step_stats_read, true},
-    {ss_graph_fields, NAMES("versions"), ss_graph_def_read, false},
-    {ss_meta_graph_fields, NAMES("meta_info_def", "metaInfoDef"), ss_meta_graph_read, false},
-    {ss_saved_model_fields, NAMES("saved_model_schema_version", "savedModelSchemaVersion"), ss_saved_model_read, false},
+    {ss_run_metadata_fields, SS_NAMES("cost_graph", "costGraph"), ss_run_metadata_read, true},
+    {ss_step_stats_fields, SS_NAMES(NULL), ss_step_stats_read, true},
+    {ss_graph_fields, SS_NAMES("versions"), ss_graph_def_read, false},
+    {ss_meta_graph_fields, SS_NAMES("meta_info_def", "metaInfoDef"), ss_meta_graph_read, false},
+    {ss_saved_model_fields, SS_NAMES("saved_model_schema_version", "savedModelSchemaVersion"), ss_saved_model_read,
+     false},
 };
 
 static ss_bytes skip_any(ss_bytes text, const char *characters) {
@@ -51,7 +51,7 @@ static const message *find_text_start(ss_bytes *text) {
         const ss_bytes word = leading_word(rest);
         const ss_bytes value = skip_any(ss_after(rest, word.size), ": \t\r\n");
         const bool opens =
-            ss_starts_with_any(value, NAMES("{", "<", "[{", "[ {")) || ss_starts_with(word, "saved_model");
+            ss_starts_with_any(value, SS_NAMES("{", "<", "[{", "[ {")) || ss_starts_with(word, "saved_model");
         const message *found = opens ? message_starting_with(word) : NULL;
         if (found) {
             *text = rest;
@@ -75,8 +75,8 @@ static const message *find_json_start(ss_bytes *text) {
     const ss_bytes key = ss_after(head, brace + ss_find(ss_after(head, brace), "\"") + 1);
     const message *found = message_starting_with(leading_word(key));
     /* Many a JSON file starts with "node" or "versions". */
-    return found && (found->read != ss_graph_def_read || ss_contains_any(head, NAMES("\"op\"", "\"op\\\""))) ? found
-                                                                                                             : NULL;
+    return found && (found->read != ss_graph_def_read || ss_contains_any(head, SS_NAMES("\"op\"", "\"op\\\""))) ? found
+                                                                                                                : NULL;
 }
 
 int ss_text_proto_probe(ss_bytes head) { return find_text_start(&head) ? SS_PROBE_MAYBE : SS_PROBE_NO; }

@@ -46,7 +46,7 @@ static bool add_folder(search *state, const char *path, const struct stat *statu
 }
 
 static bool add_entry(search *state, const char *folder, const char *real_folder, const char *name) {
-    if (ss_is_any(ss_bytes_of(name), (const char *const[]){".", "..", SS_MEMBERS_FOLDER, NULL})) return true;
+    if (ss_is_any(ss_bytes_of(name), SS_NAMES(".", "..", SS_MEMBERS_FOLDER))) return true;
     const char *path = ss_arena_format(&state->walk->arena, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
     if (!path) return false;
     const ss_found_file file = {.path = path, .real_folder = real_folder};

@@ -63,8 +63,7 @@ int ss_xspace_probe(ss_bytes head) {
     ss_field plane;
     ss_field name;
     return ss_wire_peek_for(head, SPACE_PLANE, &plane) && ss_wire_peek_for(plane.bytes, PLANE_NAME, &name) &&
-                   ss_starts_with_any(name.bytes, (const char *const[]){"/host:", "/device:", "Task Environment",
-                                                                        "Host Threads", NULL})
+                   ss_starts_with_any(name.bytes, SS_NAMES("/host:", "/device:", "Task Environment", "Host Threads"))
                ? SS_PROBE_LIKELY
                : SS_PROBE_NO;
 }

@@ -8,9 +8,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "read/journal_format.h"
 #include "runner/protos.h"
 
-enum { PROCESS_FACT = SS_LENGTH(3), LINE_BYTES = 512 };
+enum { LINE_BYTES = 512 };
 
 /* Gives what follows `label` on the first line of the file that has it; empty if there is none. */
 static const char *read_after(const char *path, const char *label, char line[LINE_BYTES]) {
@@ -78,7 +79,7 @@ void ss_add_process_name(ss_text *out) {
 
 void ss_encode_fact(ss_text *out, const char *name, const char *value) {
     if (!value || !*value) return;
-    const size_t mark = ss_encode_begin(out, PROCESS_FACT);
+    const size_t mark = ss_encode_begin(out, JOURNAL_PROCESS_FACT);
     ss_encode_bytes(out, PB_ENTRY_NAME, ss_bytes_of(name));
     ss_encode_bytes(out, PB_ENTRY_VALUE, ss_bytes_of(value));
     ss_encode_end(out, mark);

@@ -16,7 +16,7 @@ static bool is_folder(const char *path) {
 }
 
 static const char *saved_model_in(ss_arena *arena, const char *folder) {
-    for (const char *const *name = (const char *const[]){"saved_model.pb", "saved_model.pbtxt", NULL}; *name; name++) {
+    for (const char *const *name = SS_NAMES("saved_model.pb", "saved_model.pbtxt"); *name; name++) {
         const char *path = ss_arena_format(arena, "%s/%s", folder, *name);
         if (path && access(path, F_OK) == 0) return path;
     }

@@ -8,8 +8,6 @@ enum { COMPONENT = SS_LENGTH(2) };
 enum { INFO_SHAPE = SS_LENGTH(3), INFO_SPARSE = SS_LENGTH(4), INFO_COMPOSITE = SS_LENGTH(5) };
 enum { MOST_LISTED = 16, LONGEST_SUGGESTED = 40 };
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 typedef struct {
     ss_ports *ports;
     const ss_model_file *model;
@@ -19,13 +17,13 @@ typedef struct {
 } chooser;
 
 static bool is_placeholder(const ss_def_node *node) {
-    return ss_is_any(node->type, WORDS("Placeholder", "PlaceholderV2"));
+    return ss_is_any(node->type, SS_NAMES("Placeholder", "PlaceholderV2"));
 }
 
 /* With no program to fill it, an input pipeline fails or blocks. So it is fed, like a placeholder. */
 static bool is_source(const ss_def_node *node) {
     return is_placeholder(node) || ss_starts_with(node->type, "QueueDequeue") ||
-           ss_is_any(node->type, WORDS("IteratorGetNext", "IteratorGetNextSync"));
+           ss_is_any(node->type, SS_NAMES("IteratorGetNext", "IteratorGetNextSync"));
 }
 
 /* False if `reference` names no tensor. `port->tensor` is NULL if memory ran out. */
@@ -130,9 +128,9 @@ static bool add_signature(const chooser *state, uint64_t tag, ss_port_list *list
 static bool can_be_result(const ss_def_node *node) {
     const ss_bytes name = ss_bytes_of(node->name);
     return !is_source(node) && !ss_type_is_variable(node->type) && !ss_type_is_update(node->type) &&
-           !ss_is_any(node->type, WORDS("Const", "NoOp", "Assert", "Switch", "PlaceholderWithDefault")) &&
-           !ss_contains_any(node->type, WORDS("Assign", "Summary", "Initialize", "Import", "Save", "Restore")) &&
-           !ss_is_any(ss_base_name(name), WORDS("switch_t", "switch_f", "pred_id", "read")) &&
+           !ss_is_any(node->type, SS_NAMES("Const", "NoOp", "Assert", "Switch", "PlaceholderWithDefault")) &&
+           !ss_contains_any(node->type, SS_NAMES("Assign", "Summary", "Initialize", "Import", "Save", "Restore")) &&
+           !ss_is_any(ss_base_name(name), SS_NAMES("switch_t", "switch_f", "pred_id", "read")) &&
            !ss_is(ss_without_number(ss_head(name, ss_find(name, "/")), "_"), "save") &&
            !ss_starts_with(name, "gradients/") && !ss_contains(name, "/gradients/");
 }
@@ -252,7 +250,7 @@ static void note_queued_shape(const chooser *state, ss_port *port) {
         if (!ss_proto_take(&shapes, PB_LIST_SHAPE, &shape)) return;
     }
     const ss_dims element = ss_dims_of_proto(shape);
-    const int batched = ss_contains_any(node->type, WORDS("Many", "UpTo"));
+    const int batched = ss_contains_any(node->type, SS_NAMES("Many", "UpTo"));
     if (element.rank == SS_OPEN || element.rank + batched > SS_MOST_DIMS) return;
     port->promised = (ss_dims){.rank = element.rank + batched, .sizes = {SS_OPEN}};
     for (int i = 0; i < element.rank; i++) port->promised.sizes[i + batched] = element.sizes[i];

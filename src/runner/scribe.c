@@ -7,22 +7,11 @@
 #include <zlib.h>
 
 #include "base/output.h"
-#include "read/manifest.h"
+#include "read/journal_format.h"
 #include "runner/host.h"
 #include "wire/tensorflow.h"
 #include "wire/tfrecord.h"
 
-enum { PROCESS = 1, KIND = 3, CALL = 4, TRACE = 5, NODES = 6, PROCESS_GAUGES = 9 };
-enum { PROCESS_RECORDING = SS_VARINT(1), PROCESS_NAME = SS_LENGTH(2) };
-enum {
-    KIND_IDENTITY = SS_LENGTH(1),
-    KIND_NAME = SS_LENGTH(2),
-    KIND_FETCHES = SS_LENGTH(3),
-    KIND_CONFIG = SS_LENGTH(6)
-};
-enum { TRACE_TAG = SS_LENGTH(2), NODES_NODE = SS_LENGTH(2), NODES_TRAINABLE = SS_LENGTH(3) };
-enum { NODE_NAME = SS_LENGTH(1) };
-enum { FLAG_TRACED = 1, FLAG_COLD = 2, FLAG_DISTURBED = 8 };
 enum { BATCH_NS = 50000000, TRACE_SHARE_BYTES = SS_DEFAULT_MAX_SIZE / 10 * 7 };
 
 static bool fail_to_write(const ss_scribe *scribe, ss_error *err) {
@@ -97,10 +86,10 @@ static void add_variable(ss_text *out, const ss_model_file *model, ss_bytes name
     const uint32_t node = ss_def_index_find(&model->index, name);
     if (node == SS_NONE) return;
     name = ss_bytes_of(model->index.nodes.items[node].name);
-    const size_t mark = ss_encode_begin(out, NODES_NODE);
-    ss_encode_bytes(out, NODE_NAME, name);
+    const size_t mark = ss_encode_begin(out, JOURNAL_NODES_NODE);
+    ss_encode_bytes(out, JOURNAL_NODE_NAME, name);
     ss_encode_end(out, mark);
-    ss_encode_bytes(out, NODES_TRAINABLE, name);
+    ss_encode_bytes(out, JOURNAL_NODES_TRAINABLE, name);
 }
 
 /* TensorFlow 1 lists them in a collection. TensorFlow 2 has objects, whose nodes get "_1" and so on if names repeat. */
@@ -134,21 +123,21 @@ bool ss_scribe_begin(ss_scribe *scribe, const ss_model_file *model, ss_bytes fac
     ss_text_put(&scribe->pending, "stepscope calls\n");
     ss_put_little_endian(&scribe->pending, SS_RECORDING_VERSION, 8);
 
-    ss_encode_number(out, PROCESS_RECORDING, scribe->recording->id);
-    size_t mark = ss_encode_begin(out, PROCESS_NAME);
+    ss_encode_number(out, JOURNAL_PROCESS_RECORDING, scribe->recording->id);
+    size_t mark = ss_encode_begin(out, JOURNAL_PROCESS_NAME);
     ss_add_process_name(out);
     ss_encode_end(out, mark);
     ss_text_add(out, facts);
     ss_encode_host_facts(out);
-    end_record(scribe, PROCESS);
+    end_record(scribe, JOURNAL_PROCESS);
 
-    ss_encode_bytes(out, KIND_IDENTITY, fetches);
-    ss_encode_bytes(out, KIND_NAME, ss_bytes_of("predict"));
-    ss_encode_bytes(out, KIND_FETCHES, fetches);
-    ss_encode_bytes(out, KIND_CONFIG, config);
-    end_record(scribe, KIND);
+    ss_encode_bytes(out, JOURNAL_KIND_IDENTITY, fetches);
+    ss_encode_bytes(out, JOURNAL_KIND_NAME, ss_bytes_of("predict"));
+    ss_encode_bytes(out, JOURNAL_KIND_FETCHES, fetches);
+    ss_encode_bytes(out, JOURNAL_KIND_CONFIG, config);
+    end_record(scribe, JOURNAL_KIND);
     add_trainable(out, model);
-    if (out->size) end_record(scribe, NODES);
+    if (out->size) end_record(scribe, JOURNAL_NODES);
 
     ss_encode_bytes(begin_event(scribe), PB_EVENT_FILE_VERSION, ss_bytes_of("brain.Event:2"));
     if (!ss_scribe_flush(scribe, err) || !end_event(scribe, err)) return false;
@@ -162,8 +151,8 @@ bool ss_scribe_begin(ss_scribe *scribe, const ss_model_file *model, ss_bytes fac
 static bool add_trace(ss_scribe *scribe, int64_t index, ss_bytes trace, ss_error *err) {
     char tag[32];
     snprintf(tag, sizeof tag, "predict_%07lld", (long long)index);
-    ss_encode_bytes(&scribe->message, TRACE_TAG, ss_bytes_of(tag));
-    end_record(scribe, TRACE);
+    ss_encode_bytes(&scribe->message, JOURNAL_TRACE_TAG, ss_bytes_of(tag));
+    end_record(scribe, JOURNAL_TRACE);
     if (!ss_scribe_flush(scribe, err)) return false;
     ss_text *out = begin_event(scribe);
     ss_encode_number(out, PB_EVENT_STEP, index);
@@ -182,20 +171,20 @@ bool ss_scribe_add_call(ss_scribe *scribe, const ss_model_call *call, ss_error *
     ss_text *out = &scribe->message;
     ss_put_little_endian(out, 1, 4);
     ss_put_little_endian(out,
-                         (is_traced ? FLAG_TRACED : 0U) | (call->is_cold ? FLAG_COLD : 0U) |
-                             (scribe->was_disturbed ? FLAG_DISTURBED : 0U),
+                         (is_traced ? JOURNAL_FLAG_TRACED : 0U) | (call->is_cold ? JOURNAL_FLAG_COLD : 0U) |
+                             (scribe->was_disturbed ? JOURNAL_FLAG_DISTURBED : 0U),
                          1);
     /* All that lies between two calls is our own time, which a period leaves out. */
     const int64_t numbers[] = {index, call->start_ns, call->wall_ns, index ? scribe->last_wall_ns : -1};
     for (size_t i = 0; i < SS_COUNT(numbers); i++) ss_put_little_endian(out, (uint64_t)numbers[i], 8);
     ss_put_little_endian(out, scribe->graph_nodes, 4);
-    end_record(scribe, CALL);
+    end_record(scribe, JOURNAL_CALL);
     scribe->last_wall_ns = call->wall_ns;
     scribe->was_disturbed = is_traced || call->is_cold;
     if (is_traced) return add_trace(scribe, index, call->trace, err);
     if (index > 0 && call->start_ns + call->wall_ns - scribe->written_at_ns < BATCH_NS) return true;
     ss_encode_process_gauges(out);
-    end_record(scribe, PROCESS_GAUGES);
+    end_record(scribe, JOURNAL_PROCESS_GAUGES);
     return ss_scribe_flush(scribe, err);
 }
 

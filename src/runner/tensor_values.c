@@ -42,8 +42,7 @@ bool ss_dims_parse(ss_bytes text, ss_dims *dims) {
         const ss_bytes word = trimmed(ss_head(text, ss_find(text, separator)), " L");
         int64_t *size = &dims->sizes[dims->rank++];
         *size = SS_OPEN;
-        if (!ss_is_any(word, (const char *const[]){"?", "-1", "None", NULL}) && !ss_parse_count(word, size))
-            return false;
+        if (!ss_is_any(word, SS_NAMES("?", "-1", "None")) && !ss_parse_count(word, size)) return false;
     }
     return true;
 }

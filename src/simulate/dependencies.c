@@ -15,8 +15,6 @@ typedef struct {
     ss_map copy_by_op;
 } builder;
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 /* A recording says which ops were built inside a block of the user's. Grappler may keep any of them to hold its edge.
  */
 static bool enters_users_block(const ss_profile *profile, const ss_op *from, const ss_op *to) {
@@ -26,7 +24,7 @@ static bool enters_users_block(const ss_profile *profile, const ss_op *from, con
     const bool ends_a_step =
         (ss_is(from_type, "NoOp") || ss_type_is_update(from_type)) && !ss_contains(from_name, "tuple/");
     return ends_a_step && ss_is(ss_bytes_at(profile, to->type), "Const") &&
-           !ss_contains_any(ss_bytes_at(profile, to->name), NAMES("/value", "ConstantFolding"));
+           !ss_contains_any(ss_bytes_at(profile, to->name), SS_NAMES("/value", "ConstantFolding"));
 }
 
 /* Gradients, optimizers, loops and constant folding all order ops for reasons of their own. */
@@ -37,13 +35,14 @@ static bool is_users_control(const ss_profile *profile, const ss_op *from, const
     /* A worker must hand in its gradients before it waits for the others. */
     if (to->waits_for == SS_WAITS_FOR_REMOTE) return false;
     if (enters_users_block(profile, from, to)) return true;
-    return !ss_starts_with_any(ss_bytes_at(profile, from->type), NAMES("Identity", "Switch", "Merge", "Enter", "Const",
-                                                                       "Variable", "VarHandle", "_Arg", "Assert")) &&
-           !ss_contains_any(from_name, NAMES("gradients", "ConstantFolding", "assert", "Assert")) &&
+    return !ss_starts_with_any(
+               ss_bytes_at(profile, from->type),
+               SS_NAMES("Identity", "Switch", "Merge", "Enter", "Const", "Variable", "VarHandle", "_Arg", "Assert")) &&
+           !ss_contains_any(from_name, SS_NAMES("gradients", "ConstantFolding", "assert", "Assert")) &&
            !ss_type_is_update(to_type) &&
-           !ss_starts_with_any(to_type, NAMES("NoOp", "Assign", "Scatter", "ResourceScatter", "NextIteration", "Stack",
-                                              "TensorArray", "_Retval")) &&
-           !ss_contains_any(to_name, NAMES("tuple/", "/update", "ConstantFolding", "Adam/", "_grad/"));
+           !ss_starts_with_any(to_type, SS_NAMES("NoOp", "Assign", "Scatter", "ResourceScatter", "NextIteration",
+                                                 "Stack", "TensorArray", "_Retval")) &&
+           !ss_contains_any(to_name, SS_NAMES("tuple/", "/update", "ConstantFolding", "Adam/", "_grad/"));
 }
 
 static bool order_records(const ss_profile *profile, const ss_step *step, ss_keyed_vector *order) {

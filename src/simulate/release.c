@@ -11,8 +11,7 @@ static bool is_arrival(const ss_profile *profile, const ss_task *wait, uint32_t 
     const ss_op *op = ss_op_of(profile, index);
     const int64_t end_ns = wait->start_ns + wait->duration_ns;
     if (execution->start_ns <= wait->start_ns || execution->start_ns > end_ns) return false;
-    if (ss_contains_any(ss_bytes_at(profile, waiting->type),
-                        (const char *const[]){"QueueDequeue", "TakeGradient", NULL}))
+    if (ss_contains_any(ss_bytes_at(profile, waiting->type), SS_NAMES("QueueDequeue", "TakeGradient")))
         return op->device == waiting->device &&
                (ss_ends_with(ss_bytes_at(profile, op->type), "AccumulatorApplyGradient") ||
                 ss_starts_with(ss_bytes_at(profile, op->type), "QueueEnqueue"));

@@ -16,7 +16,7 @@ struct ss_database {
 
 static bool note_reading(ss_database *database, const char *table, const char *column) {
     /* SQLite itself reads the row ids of its schema, whenever it sets up a function such as `json_each`. */
-    if (ss_starts_with_any(ss_bytes_of(table), (const char *const[]){"sqlite_", "pragma_", NULL}))
+    if (ss_starts_with_any(ss_bytes_of(table), SS_NAMES("sqlite_", "pragma_")))
         database->reads_schema |= strcmp(column, "ROWID") != 0;
     const ss_catalog_entry *entry = ss_catalog_find(&database->catalog, table);
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): it holds pointers. */
@@ -35,11 +35,10 @@ static bool is_allowed(ss_database *database, int action, const char *first, con
         case SQLITE_SELECT:
         case SQLITE_RECURSIVE: return true;
         case SQLITE_READ: return note_reading(database, first, second ? second : "");
-        case SQLITE_FUNCTION:
-            return !is_one_of(second, (const char *const[]){"load_extension", "fts3_tokenizer", NULL});
+        case SQLITE_FUNCTION: return !is_one_of(second, SS_NAMES("load_extension", "fts3_tokenizer"));
         case SQLITE_PRAGMA:
             database->reads_schema = true;
-            return is_one_of(first, (const char *const[]){"table_info", "table_xinfo", "table_list", NULL});
+            return is_one_of(first, SS_NAMES("table_info", "table_xinfo", "table_list"));
         /* That setting up also asks for this. A statement of the user's that did it would not be read-only. */
         case SQLITE_UPDATE: return strcmp(first, "sqlite_master") == 0;
         default: return false;

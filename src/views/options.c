@@ -163,7 +163,7 @@ const ss_option *ss_query_option_at(size_t index) { return index < SS_COUNT(opti
 
 static bool set_option(const ss_option *option, const char *value, ss_query *query, ss_error *err) {
     if (option->value && !value) return ss_fail(err, SS_BAD_USAGE, "%s needs a value: %s", option->name, option->value);
-    if (!option->value && value && !ss_is_any(ss_bytes_of(value), (const char *const[]){"", "1", "true", NULL}))
+    if (!option->value && value && !ss_is_any(ss_bytes_of(value), SS_NAMES("", "1", "true")))
         return ss_fail(err, SS_BAD_USAGE, "%s takes no value", option->name);
     return option->set(option, value, (char *)query + option->offset, err);
 }

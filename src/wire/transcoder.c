@@ -79,9 +79,8 @@ bool ss_transcoder_scalar(ss_transcoder *state, const ss_field_spec *field, ss_b
     /* Python 2 prints an L after a long. */
     if (ss_ends_with(value, "L")) value.size--;
     if (!ss_parse_integer(value, &number)) {
-        const bool is_true = ss_is_any(value, (const char *const[]){"true", "True", "t", NULL});
-        if (field->type != SS_DTYPE_FIELD && !is_true &&
-            !ss_is_any(value, (const char *const[]){"false", "False", "f", NULL})) {
+        const bool is_true = ss_is_any(value, SS_NAMES("true", "True", "t"));
+        if (field->type != SS_DTYPE_FIELD && !is_true && !ss_is_any(value, SS_NAMES("false", "False", "f"))) {
             return reject(state, "this field needs a whole number");
         }
         number = field->type == SS_DTYPE_FIELD ? ss_dtype_named(value) : is_true;

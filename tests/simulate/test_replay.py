@@ -5,6 +5,7 @@ import random
 
 import pytest
 from support.cli import column, notes, run, view
+from support.jobs import process
 from support.synthetic import GPU, activity, field, function, node, op, trace, write
 
 MS = 1_000_000
@@ -142,3 +143,20 @@ def test_random_graphs_against_a_recursive_longest_path(tmp_path, seed):
 def test_dropping_control_edges_removes_no_op():
     assert "Removing an op" not in notes("whatif", "--example", "--drop-control-deps", "Adam.*")
     assert "Removing an op" in notes("whatif", "--example", "--remove", "Adam.*")
+
+
+def test_a_lone_step_of_many_small_ops_is_replayed(tmp_path):
+    """Each op takes 10 µs, and the next starts 10 µs later. The replay allows 9 µs for that."""
+    chain = [op(f"n{i}", "Neg", i * 20_000, 10_000, [f"n{i - 1}"] if i else []) for i in range(1000)]
+    summary = view("whatif", "--speed-up", "Neg=2", write(tmp_path, {"step": trace(*chain)}))["summary"]
+    assert summary["replayed_ns"] == pytest.approx(19 * MS, rel=0.01)
+    assert summary["speedup"] == pytest.approx(19 / 14, rel=0.02)
+
+
+def test_unknown_use_of_cores_is_not_called_zero(tmp_path):
+    traced = trace(
+        *(op(f"branch{i}", "Exp", i * 90_000, 90_000, ["in"]) for i in range(1, 20)), op("in", "Neg", 0, 90_000)
+    )
+    write(tmp_path, process("main", [(0, 2 * MS, traced)], job="", usable_cores="2"))
+    [finding] = [row for row in view("advise", tmp_path)["advice"] if row["rule"] == "few-threads"]
+    assert "others were ready." in finding["evidence"]

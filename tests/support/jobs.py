@@ -87,9 +87,10 @@ def _record(kind, contents):
     return framed + struct.pack("<I", zlib.crc32(framed))
 
 
-def process(name, calls, host="a", job="job", recording=1, kind="train"):
+def process(name, calls, host="a", job="job", recording=1, kind="train", **more_facts):
     """The files of a recorded process, as docs/recording-format.md has them. A call is (start, wall, trace or None)."""
-    facts = b"".join(field(3, field(1, key) + field(2, text)) for key, text in {"job": job, "host": host}.items())
+    named = {"job": job, "host": host, **more_facts}
+    facts = b"".join(field(3, field(1, key) + field(2, text)) for key, text in named.items())
     journal = b"stepscope calls\n" + struct.pack("<q", 1) + _record(1, field(1, recording) + field(2, name) + facts)
     journal += _record(3, field(1, name) + field(2, kind))
     events = EVENTS_HEADER
