@@ -38,6 +38,7 @@ def blocks(tf2, package_env, tmp_path_factory):
         # TensorFlow throws C++ exceptions, which ASan can pass on only if their runtime is there from the start.
         own = Path(tf2).parents[1] / "lib" / "libstdc++.so.6"
         env["LD_PRELOAD"] += f" {own if own.exists() else own.name}"
+        env["ASAN_OPTIONS"] += ":quarantine_size_mb=0"  # Memory that it holds back is a leak to us.
     execute(tf2, "tf2_blocks.py", folder, cwd=PROGRAMS, env=env)
     return folder
 
