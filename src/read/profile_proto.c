@@ -79,7 +79,7 @@ static bool look_up(const reader *state, ss_bytes message, uint64_t tag, uint64_
     return false;
 }
 
-static bool describe_node(reader *state, ss_bytes message) {
+static void list_inputs(reader *state, ss_bytes message) {
     enum { MOST_INPUTS = 256 }; /* Each takes a search of the node. */
     state->inputs.size = 0;
     uint64_t id;
@@ -90,6 +90,9 @@ static bool describe_node(reader *state, ss_bytes message) {
         ss_text_list(&state->inputs, name == SS_NONE ? "?" : ss_text_at(state->profile, name));
         if (slot) ss_text_format(&state->inputs, ":%u", (unsigned)slot);
     }
+}
+
+static bool describe_node(reader *state, ss_bytes message) {
     state->outputs.count = 0;
     ss_wire in = ss_wire_enter(&state->file, message);
     for (ss_field field; ss_wire_next(&in, &field);) {
@@ -99,6 +102,7 @@ static bool describe_node(reader *state, ss_bytes message) {
             return false;
         }
     }
+    list_inputs(state, message);
     return !state->inputs.failed;
 }
 

@@ -47,7 +47,8 @@ static void mend_journal(char *data, size_t size) {
 /* A block's size is in the file's index, so this mends the first block on the guess that it ends where the seed's does.
  */
 static void mend_checkpoint(char *data, size_t size) {
-    const size_t length = strtoul(getenv("FUZZ_BLOCK_BYTES"), NULL, 10);
+    const char *guess = getenv("FUZZ_BLOCK_BYTES");
+    const size_t length = guess ? strtoul(guess, NULL, 10) : 0;
     if (length + CRC_BYTES <= size) store32(data + length, ss_masked_crc((ss_bytes){data, length}));
 }
 
@@ -139,10 +140,9 @@ static void read_as_tfprof(size_t choice) {
     const size_t view = choice % 5;
     options.output = choice / 5 % 2 ? TFPROF_TIMELINE : TFPROF_JSON;
     options.outfile = options.output == TFPROF_TIMELINE ? "timeline" : NULL;
-    const bool ok =
-        ss_tfprof_load(&store, &paths, &reply.notes, &err) &&
-        (ss_tfprof_view_name(view) ? ss_tfprof_show(&store, (ss_tfprof_view_kind)view, &options, true, &reply, &err)
-                                   : ss_tfprof_advise(&store, NULL, &options, &reply, &err));
+    const bool ok = ss_tfprof_load(&store, &paths, &reply.notes, &err) &&
+                    (view <= TFPROF_OP ? ss_tfprof_show(&store, (ss_tfprof_view_kind)view, &options, true, &reply, &err)
+                                       : ss_tfprof_advise(&store, NULL, &options, &reply, &err));
     expect_reason(ok, &err);
     ss_tfprof_reply_free(&reply);
     ss_tfprof_store_free(&store);
