@@ -83,7 +83,7 @@ test("sort and filter a table, and zoom the flame graph", async ({ page, serve }
   await serve(EXAMPLE);
   await goTo(page, "Ops");
   await page.getByRole("button", { name: "Runs" }).click();
-  await expect(names.first()).toHaveText(ops.toSorted((a, b) => b.executions - a.executions)[0].name);
+  await expect(names.first()).toHaveText([...ops].sort((a, b) => b.executions - a.executions)[0].name);
   await page.getByRole("searchbox", { name: "Filter" }).fill("matmul");
   await expect(names).toHaveText(["MatMul", "_FusedMatMul"]);
 
