@@ -4,12 +4,11 @@ import os
 import resource
 import signal
 import subprocess
-import time
 import zlib
 from pathlib import Path
 
 import pytest
-from support.cli import FIXTURES, STEPSCOPE, column, environment, ops, run, view
+from support.cli import FIXTURES, STEPSCOPE, column, environment, execute, ops, run, view
 from support.jobs import MS, process
 from support.synthetic import EVENTS_HEADER, field, node, op, trace, trace_event, varint, write
 
@@ -90,34 +89,17 @@ def change_while_read(tmp_path, change):
     path = tmp_path / "events.out.tfevents.1"
     one = trace_event("step1", STEP, 1)
     padding = trace_event("nothing", field(9, b"x" * 500))
-    path.write_bytes(EVENTS_HEADER + one + padding * 100_000)
-    for _ in range(20):
-        pipe = subprocess.PIPE
-        process = subprocess.Popen([STEPSCOPE, "steps", path], stdout=pipe, stderr=pipe, text=True, env=environment())
-        was_caught = False
-        while not was_caught and process.poll() is None:
-            process.send_signal(signal.SIGSTOP)
-            if os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED:
-                was_caught = is_early(process.pid, path)
-            if was_caught:
-                change(path)
-            process.send_signal(signal.SIGCONT)
-            time.sleep(0.0005)
+    path.write_bytes(EVENTS_HEADER + one + padding * 5000)
+    stopper = tmp_path / "stop_on_map.so"
+    execute("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", stopper, Path(__file__).with_name("stop_on_map.c"))
+    env = environment(LD_PRELOAD=stopper, ASAN_OPTIONS="exitcode=99:verify_asan_link_order=0")
+    pipe = subprocess.PIPE
+    with subprocess.Popen([STEPSCOPE, "steps", path], stdout=pipe, stderr=pipe, text=True, env=env) as process:
+        assert os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
+        change(path)
+        process.send_signal(signal.SIGCONT)
         printed, message = process.communicate()
-        if was_caught:
-            return process.returncode, printed, message
-    pytest.fail("the program was never caught reading")
-
-
-def is_early(process, path):
-    """Whether it has the file mapped, and has touched none of the last half."""
-    for line in Path(f"/proc/{process}/maps").read_text().splitlines():
-        if line.endswith(str(path)):
-            first, end = (int(address, 16) // resource.getpagesize() for address in line.split()[0].split("-"))
-            with open(f"/proc/{process}/pagemap", "rb") as pages:
-                pages.seek((first + end) // 2 * 8)
-                return not any(byte & 128 for byte in pages.read((end - first) // 2 * 8)[7::8])
-    return False
+    return process.returncode, printed, message
 
 
 def test_a_file_that_shrinks_while_it_is_read(tmp_path):
