@@ -157,7 +157,8 @@ static const ss_command record_command = {
     .usage = "[OPTIONS] -- PROGRAM...",
     .summary = "Run a TensorFlow program, unedited, and report where its time goes",
     .description =
-        "Runs the program, times each of its Session calls, traces a sample of them, and prints the report on "
+        "Runs the program, times each call of a session or a tf.function, traces a sample of them, and prints the "
+        "report on "
         "standard error. Python processes that it starts are recorded too. The exit status is the program's.",
     .examples =
         "stepscope record -- python train.py\nstepscope record -o before --skip 100 --count 10 -- python train.py\n"

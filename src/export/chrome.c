@@ -1,4 +1,4 @@
-/* Chrome's trace event format, which Perfetto reads too. docs/commands.md describes what goes where. */
+/* Chrome's trace event format, which Perfetto reads too. docs/exports.md describes what goes where. */
 #include "base/escape.h"
 #include "base/sort.h"
 #include "export/chrome_metadata.h"

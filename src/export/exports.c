@@ -25,7 +25,7 @@ static const exporter exporters[] = {
      .opens_in = "Perfetto or chrome://tracing",
      .comfortable_bytes = 250000000,
      .write_file = write_chrome},
-    {.name = "pprof", .opens_in = "pprof or speedscope", .write_file = ss_export_pprof},
+    {.name = "pprof", .opens_in = "pprof", .write_file = ss_export_pprof},
     {.name = "sqlite", .opens_in = "sqlite3", .write_file = ss_export_sqlite},
     {.name = "tensorboard",
      .opens_in = "TensorBoard, as its --logdir",

@@ -162,8 +162,10 @@ static bool check_usable(const loader *state, const char *path, ss_range files, 
     if (ss_starts_with(problem, "not in a format")) {
         return ss_fail(err, SS_BAD_INPUT, "%s: %s. It reads %s", culprit_path, problem.data, formats);
     }
+    const bool is_named_otherwise =
+        ss_contains_any(ss_base_name(ss_bytes_of(culprit_path)), SS_NAMES("graph", "model", "timeline"));
     return ss_fail(err, SS_BAD_INPUT, "%s: %s%s", culprit_path, problem.data,
-                   ss_is(problem, "the file is empty")
+                   ss_is(problem, "the file is empty") && !is_named_otherwise
                        ? ". A RunMetadata stays empty unless the call is also given RunOptions(trace_level=FULL_TRACE)"
                        : "");
 }

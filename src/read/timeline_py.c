@@ -16,7 +16,7 @@ typedef struct {
 /* A snapshot is a TensorDescription in text form, whose only fields called "size" are dimensions. */
 static bool read_snapshot(reader *state, const ss_chrome_event *event) {
     const ss_bytes description = ss_chrome_argument_text(state->document, event, "tensor_description");
-    if (!ss_contains(description, "shape")) return true;
+    if (!ss_contains(description, "shape {")) return true;
     ss_numbers *encoded = &state->encoded;
     encoded->count = 0;
     bool ok = SS_PUSH(*encoded, 0) && SS_PUSH(*encoded, 0);

@@ -157,8 +157,8 @@ static const ss_view views[] = {
      .run = view_steps},
     {.name = "calls",
      .summary = "Every call of a recording, traced or not",
-     .description =
-         "Lists each Session.run and callable call that the program made, with the time that it waited for it.",
+     .description = "Lists each call of a session, a callable or a tf.function that the program made, with the time "
+                    "that it waited for it.",
      .examples = "stepscope calls --kind train my-recording\nstepscope calls --sort wall_ns --top 10 my-recording\n",
      .uses = SS_USES_STEPS,
      .coverage = SS_LIST,

@@ -198,3 +198,19 @@ def test_damage_never_crashes(tmp_path, path):
             data[choose.randrange(len(data))] = choose.randrange(256)
         done = run("report", write(tmp_path, {"damaged": data}) / "damaged", status=None)
         assert done.returncode == 0 or (done.returncode == 3 and "damaged: " in done.stderr), done.stderr
+
+
+def test_a_shape_that_cannot_be_read_is_unknown(tmp_path):
+    text = text_of("timeline.json")
+    write(tmp_path, {"plain": text.encode(), "pasted": re.sub(r"(shape|dim) \{", "\\1\u00a0{", text).encode()})
+    query = "SELECT count(shapes) AS known FROM executions"
+    assert [view("sql", query, tmp_path / name)["rows"][0]["known"] > 0 for name in ("plain", "pasted")] == [
+        True,
+        False,
+    ]
+
+
+def test_only_what_may_be_a_trace_is_told_about_run_options(tmp_path):
+    write(tmp_path, {"step.pb": b"", "graph.pbtxt": b""})
+    assert "FULL_TRACE" in run("ops", tmp_path / "step.pb", status=3).stderr
+    assert run("ops", tmp_path / "graph.pbtxt", status=3).stderr.endswith("the file is empty\n")
