@@ -1,12 +1,12 @@
 """The op log of a live graph: FLOPs, Python stacks and trainable variables.
 
 TensorFlow makes all of it again for each step, which is most of what its `add_step` costs. Here an op is looked at
-once, and again only if it has no FLOPs yet and some shape has changed.
+once, and again only if a new formula or shape may change its FLOPs.
 """
 
 import linecache
 import operator
-from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from stepscope_recorder import wire
 from tensorflow.core.profiler import tfprof_log_pb2
@@ -66,6 +66,16 @@ class _Stacks:
         return field
 
 
+def _types_with_own_formulas() -> Set[str]:
+    """Those that the program has registered. Unlike TensorFlow's, they may answer before all shapes are known."""
+    registry = ops._stats_registry
+    return {
+        key.partition(",")[0]
+        for key in registry.list()
+        if not str(getattr(registry.lookup(key), "__module__", "")).startswith("tensorflow.")
+    }
+
+
 class News(NamedTuple):
     graph_def: Any  # All of it, or None if the graph has not grown.
     operations: Dict[str, Any]  # The new ones, by name.
@@ -80,7 +90,8 @@ class OpLog:
         self._version = self._operation_count = 0
         self._shapes = OpenShapes(graph)
         self._stacks = _Stacks()
-        self._uncounted: List[Any] = []  # NodeDefs that may have FLOPs once more shapes are known.
+        self._unsettled: List[Any] = []  # NodeDefs whose FLOPs may change once more shapes are known.
+        self._own_types = _types_with_own_formulas()
         self._overruled: Dict[str, bytes] = {}  # Entries that tfprof puts back at the next step, over the caller's.
         self._trainable: Dict[int, Any] = {}  # By id().
 
@@ -93,8 +104,11 @@ class OpLog:
             self._shapes.complete(step_stats)
         nodes = [node for node in graph_def.node if node.name in new] if new else []
         if self._shapes.have_changed():
-            nodes += self._uncounted
-            self._uncounted = []
+            nodes += self._unsettled
+            self._unsettled = []
+        own_types = _types_with_own_formulas()
+        if own_types != self._own_types:
+            self._own_types, nodes, self._unsettled = own_types, list(self._graph.as_graph_def().node), []
 
         entries = {name: self._stacks.encode(op) if self._with_stacks else b"" for name, op in new.items()}
         entries.update(self._overruled)
@@ -125,12 +139,12 @@ class OpLog:
                 stats = ops.get_stats_for_node_def(self._graph, node, tfprof_logger.REGISTERED_FLOP_STATS)
             except ValueError:
                 incomplete += 1
-                self._uncounted.append(node)
+                self._unsettled.append(node)
                 continue
             if stats and stats.value:
                 entries[node.name] = entries.get(node.name, b"") + wire.number(_FLOAT_OPS, int(stats.value) % 2**64)
-            elif not stats or stats.value is not None:
-                self._uncounted.append(node)
+            if not stats or (stats.value is not None and not stats.value) or node.op in self._own_types:
+                self._unsettled.append(node)
         return incomplete
 
     def _add_trainable(self, entries: Dict[str, bytes]) -> None:
