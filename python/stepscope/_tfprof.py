@@ -54,7 +54,8 @@ def write(text: str, *, to_errors: bool = False) -> None:
     if text and stream is not None:
         encoding = getattr(stream, "encoding", None) or "utf-8"
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
-        stream.flush()
+        if hasattr(stream, "flush"):  # A script's own tee may have only `write`.
+            stream.flush()
 
 
 def note(message: str) -> None:

@@ -8,16 +8,16 @@ import struct
 from typing import Any, Mapping, Optional
 
 from tensorflow.core.profiler.tfprof_log_pb2 import OpLogProto
-from tensorflow.core.profiler.tfprof_options_pb2 import OptionsProto
 from tensorflow.core.profiler.tfprof_output_pb2 import AdviceProto, GraphNodeProto, MultiGraphNodeProto
 from tensorflow.python.eager import context
 from tensorflow.python.framework import errors, ops
 from tensorflow.python.platform import gfile
-from tensorflow.python.profiler.model_analyzer import ALL_ADVICE
+from tensorflow.python.profiler.model_analyzer import ALL_ADVICE, _build_options
 from tensorflow.python.profiler.option_builder import ProfileOptionBuilder
+from tensorflow.python.util import compat
 
 from ._op_log import OpLog
-from ._run_metadata import RunMetadata, step_stats_of
+from ._run_metadata import RunMetadata, checked, step_stats_of
 from ._shapes import encode_shapes
 from ._tfprof import Session, note, write
 
@@ -38,7 +38,6 @@ __all__ = [
 _Options = Mapping[str, Any]
 
 _RESULTS = {"scope": GraphNodeProto, "graph": GraphNodeProto, "code": MultiGraphNodeProto, "op": MultiGraphNodeProto}
-_DEFAULTS = {"max_depth": 10, "step": -1, "order_by": "name"}
 _ROW_HEADER = struct.Struct("=II")  # Its level, and its size.
 
 
@@ -63,7 +62,7 @@ class _Model:
     """A session of the library, kept up to date with a graph."""
 
     def __init__(self, graph: Any, *, with_stacks: bool, keeps_details: bool) -> None:
-        graph = _graph_or_default(graph)
+        self.graph = graph = _graph_or_default(graph)
         self.session = Session(keeps_details=keeps_details)
         self._op_log = None if graph is None else OpLog(graph, with_stacks=with_stacks)
 
@@ -73,21 +72,21 @@ class _Model:
         if news and news.operations:
             self.session.call("add_graph", news.graph_def.SerializeToString())
             self.session.call("add_shapes", encode_shapes(news.operations))
-        if step_stats:
-            self.session.call("add_step", step_stats, step)
+        if step_stats or (run_meta is not None and run_meta.HasField("step_stats")):
+            checked(self.session.call("add_step", step_stats or b"", step))
         elif run_meta is not None:
             note(f"The RunMetadata of step {step} has no timings, so it is left out. Trace with FULL_TRACE.")
         if news and news.op_log:
             self.session.call("add_op_log", news.op_log)
 
     def show(self, view: str, options: _Options) -> Any:
-        known = {name: value for name, value in options.items() if name in OptionsProto.DESCRIPTOR.fields_by_name}
-        reply = self.session.call(view, OptionsProto(**{**_DEFAULTS, **known}).SerializeToString())
+        reply = self.session.call(view, _build_options(options).SerializeToString())
         write(reply.text)
         return _tree(_RESULTS[view](), reply.result)
 
     def advise(self, checkers: Optional[_Options]) -> Any:
-        reply = self.session.call("advise", ",".join(checkers or ()).encode())
+        names = () if checkers is None else checkers.keys()
+        reply = self.session.call("advise", b",".join(map(compat.as_bytes, names)))
         write(reply.text)
         return AdviceProto.FromString(reply.result)
 
@@ -99,9 +98,12 @@ class Profiler:
         """`graph` is the default graph unless given. `op_log`, an OpLogProto, adds types and FLOPs of your own."""
         self._model = _Model(graph, with_stacks=True, keeps_details=True)
         self._model.add(0, None, op_log)
+        self._graph = self._model.graph  # Subclasses use it.
 
     def add_step(self, step: int, run_meta: Any) -> None:
         """Adds the RunMetadata of a traced call. Calls with the same `step` are added up."""
+        if run_meta is None:  # TensorFlow raises this too.
+            raise AttributeError("add_step needs the RunMetadata of a traced call, not None")
         self._model.add(step, run_meta)
 
     def profile_python(self, options: _Options) -> Any:
@@ -127,6 +129,11 @@ class Profiler:
     def serialize_to_string(self) -> bytes:
         """A ProfileProto, for `stepscope tfprof --profile_path` or TensorFlow's own program."""
         return self._model.session.call("save").result
+
+    def _write_profile(self, filename: Any) -> None:
+        """Private in TensorFlow too, but scripts that follow ProfileContext call it."""
+        with gfile.GFile(filename, "wb") as file:
+            file.write(self.serialize_to_string())
 
 
 def profile(graph: Any = None, run_meta: Any = None, op_log: Any = None, cmd: str = "scope", options: Any = 0) -> Any:

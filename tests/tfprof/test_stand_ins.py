@@ -36,6 +36,11 @@ def test_edges(tf, package_env, tmp_path):
     assert execute(tf, HERE / "stand_in_edges.py", env=package_env, cwd=tmp_path).stdout.endswith("8 checks\n")
 
 
+@pytest.mark.parametrize("python", ["tf", "tf_on_python36"])
+def test_old_habits(request, package_env, python, tmp_path):
+    execute(request.getfixturevalue(python), HERE / "old_habits.py", env=package_env, cwd=tmp_path)
+
+
 def run_old_script(python, imports, folder, saved, env=None):
     """What it printed and wrote, less the text that is in our own words."""
     source = (HERE / "old_script.py").read_text()
