@@ -64,15 +64,19 @@ def text_list(texts: Iterable[bytes]) -> Any:
 
 
 def _spell(name: str, value: Any) -> Iterator[str]:
+    if hasattr(value, "tolist"):  # From NumPy or pandas, whose booleans are not True or False.
+        value = value.tolist()
+    is_several = isinstance(value, Iterable) and not isinstance(value, (str, bytes))
     if value is True:
         yield name
     elif isinstance(value, Mapping):
         yield from (f"{name}={key}={item}" for key, item in value.items())
-    elif name == "step" and isinstance(value, list):  # [1, 5] would pass for two steps, and sum five.
+    elif name == "step" and is_several and not isinstance(value, tuple):
+        # [1, 5] would pass for two steps, and sum five.
         raise ValueError("step takes a number, or a tuple (first, last) for those and all between; not a list")
     elif name == "step" and isinstance(value, tuple):
         yield "step=" + ":".join("" if end is None else str(end) for end in value)
-    elif isinstance(value, (tuple, list)):
+    elif is_several:
         yield from (f"{name}={item}" for item in value)
     elif value is not None and value is not False:
         yield f"{name}={value}"

@@ -3,6 +3,7 @@
 As there, a report that cannot be made prints the reason and returns an empty proto.
 """
 
+import operator
 import os
 import struct
 from typing import Any, Mapping, Optional
@@ -104,6 +105,8 @@ class Profiler:
         """Adds the RunMetadata of a traced call. Calls with the same `step` are added up."""
         if run_meta is None:  # TensorFlow raises this too.
             raise AttributeError("add_step needs the RunMetadata of a traced call, not None")
+        if not -(2**63) <= operator.index(step) < 2**63:  # ctypes would wrap it around.
+            raise OverflowError(f"step {step} does not fit in 64 bits")
         self._model.add(step, run_meta)
 
     def profile_python(self, options: _Options) -> Any:

@@ -58,9 +58,10 @@ def test_keywords_are_the_commands_options(script, tmp_path):
     by_scope, devices, whatif, text, verdict, exported = script(
         """
         profile = stepscope.open(sys.argv[1])
-        show(profile.ops(by="scope", depth=2, step=(2, 4), top=3, all=False, kind=None))
+        false = memoryview(bytes(1)).cast("?", [])  # It has `tolist`, like NumPy's.
+        show(profile.ops(by="scope", depth=2, step=(2, 4), top=3, all=false, kind=None))
         show(profile.info(table="devices"))
-        show(profile.whatif(speed_up={"MatMul": 2, "ApplyAdam": 1.5}, remove=["Mul", "Const"]).tables["summary"])
+        show(profile.whatif(speed_up={"MatMul": 2, "ApplyAdam": 1.5}, remove={"Mul", "Const"}).tables["summary"])
         show(str(profile.path()))
         show(profile.diff(stepscope.open(sys.argv[1])).tables["summary"][0]["ratio"])
         show(profile.export("chrome", sys.argv[2], step=3)[0]["steps"])

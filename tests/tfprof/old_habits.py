@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import stepscope
 import tensorflow as tf
+from google.protobuf import json_format, text_format
 from tensorflow.core.profiler.tfprof_log_pb2 import ProfileProto
 from tensorflow.python.client import timeline
 from tensorflow.python.framework import ops
@@ -62,6 +63,7 @@ def habit_wrong_arguments(api):
     steps = api.profiler.Profiler()
     return [
         outcome(steps.add_step, 0, None),
+        *(outcome(steps.add_step, step, trace(5)) for step in (1.5, "1", 2**64)),
         outcome(steps.add_step, 0, trace(5).step_stats),
         outcome(steps.profile_graph, tf.profiler.ProfileOptionBuilder()),
         outcome(steps.advise, "OperationChecker"),
@@ -108,6 +110,8 @@ def habit_run_metadata_as_a_value(api):
         received(api, 1) != received(api, 2),
         received(api, 1).step_stats == trace(1).step_stats,
         repr(received(api, 1)),
+        text_format.MessageToString(received(api, 1)),
+        json_format.MessageToJson(received(api, 1).step_stats),
     ]
 
 
