@@ -75,7 +75,7 @@ static inline bool ss_wire_varint(ss_wire *in, uint64_t *value) {
 }
 
 /* Records the fault and returns false. */
-static inline bool ss_wire_reject(ss_wire in, const char *field_start, bool ran_out) {
+__attribute__((nonnull)) static inline bool ss_wire_reject(ss_wire in, const char *field_start, bool ran_out) {
     in.fault->at = field_start;
     in.fault->cut_off = ran_out && in.end == in.fault->buffer_end;
     return false;
