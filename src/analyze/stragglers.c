@@ -15,12 +15,17 @@ static const ss_cost *cost_at(const ss_verdict *verdict, uint32_t row) {
     return ss_job_row(verdict->job, SS_JOB_COSTS, row);
 }
 
-/* 0 if the op is not among the worker's slowest. The ledger keeps each key once. */
-static int64_t time_in(const ss_verdict *verdict, const ss_standing *standing, const char *key) {
+/* NULL if the op is not among the worker's slowest. The ledger keeps each key once. */
+static const ss_cost *cost_in(const ss_verdict *verdict, const ss_standing *standing, const char *key) {
     SS_EACH(i, standing->costs) {
-        if (cost_at(verdict, i)->key == key) return cost_at(verdict, i)->time_ns;
+        if (cost_at(verdict, i)->key == key) return cost_at(verdict, i);
     }
-    return 0;
+    return NULL;
+}
+
+static int64_t time_in(const ss_verdict *verdict, const ss_standing *standing, const char *key) {
+    const ss_cost *cost = cost_in(verdict, standing, key);
+    return cost ? cost->time_ns : 0;
 }
 
 /* `all` are the rows of one task. If it has steps of its own, it only serves in those of the others. */
@@ -111,6 +116,17 @@ static const ss_cost *tell_by_calls(const ss_member *a, const ss_member *b, cons
     return llabs(a->calls_end_ns - b->calls_end_ns) < llabs(a->calls_start_ns - b->calls_start_ns) ? op : python;
 }
 
+/* Ends count from the start of each worker's own step, so they are compared within one worker where possible. */
+static bool ends_later(const ss_verdict *verdict, const ss_standing *const pair[2], const ss_cost *a,
+                       const ss_cost *b) {
+    for (size_t i = 0; i < 2; i++) {
+        const ss_cost *own_a = cost_in(verdict, pair[i], a->key);
+        const ss_cost *own_b = cost_in(verdict, pair[i], b->key);
+        if (own_a && own_b) return own_a->end_ns > own_b->end_ns;
+    }
+    return a->end_ns > b->end_ns;
+}
+
 /* Workers can meet in a py_func, a custom op or Python, and then all seem equally busy. The wait follows the work, so
  * of the ops that take the one much less time than the others it is the last. */
 static bool find_barrier(ss_verdict *verdict, ss_keyed_vector *peers) {
@@ -123,7 +139,7 @@ static bool find_barrier(ss_verdict *verdict, ss_keyed_vector *peers) {
             const ss_cost *cost = cost_at(verdict, row);
             if (cost->time_ns < LEAST_HIDDEN_NS || !could_be_barrier(verdict, peers, cost->key, &ok)) continue;
             if (!cost->type) python = cost;
-            if (cost->type && (!op || cost->end_ns > op->end_ns)) op = cost;
+            if (cost->type && (!op || ends_later(verdict, sampled, cost, op))) op = cost;
         }
     }
     verdict->barrier = op && python ? tell_by_calls(sampled[0]->member, sampled[1]->member, op, python)

@@ -71,6 +71,14 @@ def test_ranks_in_lockstep_wherever_they_meet(tmp_path, barrier, works):
     assert result["summary"]["speedup"] == pytest.approx(52 / 12, rel=1e-3)
 
 
+@pytest.mark.parametrize("slow", [0, 1])
+def test_a_rank_that_starts_its_calls_later_still_waits_last(tmp_path, slow):
+    works, gaps = [10 * MS] * 2, [3 * MS] * 2
+    works[slow], gaps[slow] = 50 * MS, 0
+    result = view("workers", write(tmp_path, rank_job(works, ("meet", "Custom"), python=gaps)))
+    assert (stragglers(result), column(result["slow_ops"], "name")) == ([f"rank-{slow}"], ["heavy"])
+
+
 @pytest.mark.parametrize("barrier", [("sum", "HorovodAllreduce"), ("meet", "Custom")])
 def test_a_rank_that_is_slow_in_python(tmp_path, barrier):
     result = view("workers", write(tmp_path, rank_job([10 * MS] * 2, barrier, python=[0, 30 * MS])))
