@@ -115,7 +115,7 @@ class FunctionGraph:
 
     def _stack_for(self, name: str, op_type: str) -> Sequence[stacks.Place]:
         node = self._root and origins.nearest_to(self._root, name)
-        if node and "Fused" in op_type:
+        if node and ("Fused" in op_type or op_type.endswith("WithBias")):
             node = origins.heaviest_in(node, op_type)
         return (node and origins.stack_of(node)) or self.call_stack
 

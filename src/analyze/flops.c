@@ -1,5 +1,7 @@
 #include "analyze/flops.h"
 
+#include "model/op.h"
+
 typedef const ss_flop_site *call;
 
 struct ss_flop_rule {
@@ -91,6 +93,13 @@ static int64_t filter_gradient(call op, const ss_flop_rule *rule) {
     return multiply_adds(input(op, 2), output(op, 0), rule);
 }
 
+static int64_t filter_and_bias_gradient(call op, const ss_flop_rule *rule) {
+    const int64_t filter = filter_gradient(op, rule);
+    const ss_shape weights = output(op, 0);
+    if (filter == SS_UNKNOWN || product(weights, weights.rank - 1, 1) == SS_UNKNOWN) return SS_UNKNOWN;
+    return ss_add(filter, ss_max(ss_shape_elements(input(op, 2)) - weights.dims[weights.rank - 1], 0));
+}
+
 static int64_t window_of(call op) { return op->attributes->window ? op->attributes->window : SS_UNKNOWN; }
 static int64_t pooling(call op, const ss_flop_rule *rule) { return ss_multiply(per_output(op, rule), window_of(op)); }
 static int64_t pooling_gradient(call op, const ss_flop_rule *rule) {
@@ -115,13 +124,14 @@ static int64_t fused_convolution(call op, const ss_flop_rule *rule) { return wit
 
 static const ss_flop_rule rules[] = {
     {" MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3 SparseMatMul ", matrix_product, 2, 0},
-    {" _FusedMatMul ", fused_product, 2, 0},
-    {" Conv2D Conv3D ", convolution, 2, 1},
-    {" _FusedConv2D ", fused_convolution, 2, 1},
+    {" FusedMatMul FusedBatchMatMulV2 ", fused_product, 2, 0},
+    {" Conv2D Conv3D PadWithConv2D ", convolution, 2, 1},
+    {" FusedConv2D FusedConv3D Conv2DWithBias PadWithFusedConv2D ", fused_convolution, 2, 1},
     {" Conv2DBackpropInput Conv3DBackpropInputV2 ", input_gradient, 2, 1},
     {" Conv2DBackpropFilter Conv3DBackpropFilterV2 ", filter_gradient, 2, 1},
+    {" Conv2DBackpropFilterWithBias ", filter_and_bias_gradient, 2, 1},
     {" DepthwiseConv2dNative ", convolution, 2, 2},
-    {" _FusedDepthwiseConv2dNative ", fused_convolution, 2, 2},
+    {" FusedDepthwiseConv2dNative ", fused_convolution, 2, 2},
     {" DepthwiseConv2dNativeBackpropInput ", input_gradient, 2, 2},
     {" DepthwiseConv2dNativeBackpropFilter ", filter_gradient, 2, 2},
 
@@ -184,7 +194,7 @@ static const ss_flop_rule rules[] = {
 };
 
 const ss_flop_rule *ss_flop_rule_for(ss_bytes type) {
-    if (ss_starts_with(type, "_Mkl")) type = ss_after(type, strlen("_Mkl"));
+    type = ss_plain_type(type);
     for (size_t i = 0; i < SS_COUNT(rules); i++) {
         if (ss_lists_word(rules[i].types, type)) return &rules[i];
     }

@@ -6,11 +6,18 @@
 
 enum { MOST_FUSED = 4 };
 
+/* The type of the op that takes a fused op's time, or nothing if `type` is no fusion. */
+static ss_bytes heavy_type_in(ss_bytes type) {
+    type = ss_plain_type(type);
+    if (ss_is(type, "Conv2DWithBias")) return ss_head(type, ss_find(type, "With"));
+    return ss_contains(type, "Fused") ? ss_after(type, ss_find(type, "Fused") + strlen("Fused")) : SS_NO_BYTES;
+}
+
 /* Grappler gives a fused op the name of the last node that it absorbed. This walks back to the product or convolution,
  * which is the one that takes the time, and lists the others. */
 static bool unfuse(ss_profile *profile, uint32_t graph, uint32_t node, ss_op *op, ss_string *heavy_name) {
-    const ss_bytes type = ss_bytes_at(profile, op->type);
-    const ss_bytes heavy_type = ss_after(type, ss_find(type, "Fused") + strlen("Fused"));
+    const ss_bytes heavy_type = heavy_type_in(ss_bytes_at(profile, op->type));
+    if (heavy_type.size == 0) return true;
     ss_string absorbed[MOST_FUSED];
     size_t count = 0;
     while (node != SS_NONE && !ss_is(heavy_type, ss_text_at(profile, profile->nodes.items[node].type))) {
@@ -79,8 +86,7 @@ bool ss_describe_op(ss_profile *profile, const ss_description *from, ss_op *op) 
             op->attributes.element_bytes = node->attributes.element_bytes;
         }
         if (!op->attributes.window) op->attributes.window = node->attributes.window;
-        const bool fused = op->type != node->type && ss_contains(ss_bytes_at(profile, op->type), "Fused");
-        if (fused && !unfuse(profile, from->graph, id, op, &author_name)) return false;
+        if (op->type != node->type && !unfuse(profile, from->graph, id, op, &author_name)) return false;
     }
     const uint32_t logged = ss_graph_find(profile, from->log, op->name);
     if (logged != SS_NONE && profile->nodes.items[logged].control_frame)

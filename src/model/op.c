@@ -76,6 +76,12 @@ bool ss_type_is_call(ss_bytes type) {
 
 bool ss_type_is_variable(ss_bytes type) { return ss_is_any(type, SS_NAMES("VariableV2", "Variable", "VarHandleOp")); }
 
+ss_bytes ss_plain_type(ss_bytes type) {
+    if (ss_starts_with(type, "_MklNative")) return ss_after(type, strlen("_MklNative"));
+    if (ss_starts_with(type, "_Mkl")) return ss_after(type, strlen("_Mkl"));
+    return ss_starts_with(type, "_Fused") ? ss_after(type, 1) : type;
+}
+
 bool ss_type_is_update(ss_bytes type) {
     return ss_starts_with_any(type, SS_NAMES("Apply", "ResourceApply", "SparseApply", "ResourceSparseApply"));
 }

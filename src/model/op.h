@@ -20,6 +20,8 @@ ss_wait ss_type_waits_for(ss_bytes type);
 /* It runs a function, whose ops are traced too. */
 bool ss_type_is_call(ss_bytes type);
 bool ss_type_is_variable(ss_bytes type);
+/* Without the prefix that oneDNN's rewrite gives it, or the underscore of a fused type. */
+ss_bytes ss_plain_type(ss_bytes type);
 /* An optimizer's update, whose input 0 is the variable. */
 bool ss_type_is_update(ss_bytes type);
 

@@ -95,7 +95,8 @@ void ss_encode_host_facts(ss_text *out) {
     /* Those that change how fast TensorFlow runs. The rest of the environment can hold secrets. */
     static const char *const settings[] = {"CUDA_VISIBLE_DEVICES",   "OMP_NUM_THREADS", "MKL_NUM_THREADS",
                                            "KMP_AFFINITY",           "KMP_BLOCKTIME",   "TF_NUM_INTEROP_THREADS",
-                                           "TF_NUM_INTRAOP_THREADS", "TF_XLA_FLAGS",    "TF_CPU_ALLOCATOR_USE_BFC"};
+                                           "TF_NUM_INTRAOP_THREADS", "TF_XLA_FLAGS",    "TF_CPU_ALLOCATOR_USE_BFC",
+                                           "TF_ENABLE_ONEDNN_OPTS"};
     struct utsname system = {0};
     uname(&system);
     char line[LINE_BYTES];

@@ -8,16 +8,17 @@ from stepscope_recorder import stacks
 from support.cli import PROGRAMS, ROOT, column, execute, kinds, line_of, notes, ops, run, view
 
 
-def recorded(tf2, tmp_path_factory, program, *options):
+def recorded(tf2, tmp_path_factory, program, *options, onednn=0):
     folder = tmp_path_factory.mktemp("tf2")
-    done = run("record", "-o", folder / "run", *options, "--", tf2, program, folder / "own", cwd=PROGRAMS)
+    env = {"TF_ENABLE_ONEDNN_OPTS": onednn}
+    done = run("record", "-o", folder / "run", *options, "--", tf2, program, folder / "own", cwd=PROGRAMS, env=env)
     assert "stepscope: warning" not in done.stderr
     return folder / "run", done
 
 
 @pytest.fixture(scope="module")
 def fit(tf2, tmp_path_factory):
-    return recorded(tf2, tmp_path_factory, "tf2_fit.py")
+    return recorded(tf2, tmp_path_factory, "tf2_fit.py", onednn=1)
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +102,26 @@ def test_a_nested_method_has_lines_and_flops(loop):
     one = {at("loop", 'name="hidden"'): 2 * (2 * 32 * 64 * 256), at("loop", 'name="last"'): 3 * (2 * 32 * 256 * 8)}
     assert flops == {line: count * steps for line, count in one.items()}
     assert kinds(loop)["train"]["parameters"] == 64 * 256 + 256 * 8
+
+
+@pytest.mark.parametrize("onednn", [0, 1])
+def test_fused_ops_have_lines_and_flops(tf2, tmp_path_factory, onednn):
+    folder = recorded(tf2, tmp_path_factory, "tf2_convolution.py", onednn=onednn)[0]
+    steps, rows = kinds(folder)["train"]["steps"], ops("--by", "name", folder).values()
+    assert any(row["type"].startswith("_MklNative") for row in rows) == bool(onednn)
+    flops = {}
+    for row in rows:
+        if re.search("Conv|MatMul|Pool", row["type"]):
+            flops[row["line"]] = flops.get(row["line"], 0) + row["flops"] / steps
+    first, second, last = 6 * 8 * 8 * 16, 6 * 4 * 4 * 8, 6 * 10  # The elements of each result.
+    expected = {
+        "first": 2 * (2 * first * 3 * 3 * 4),
+        "pool": first // 4 * (4 + 5),
+        "second": 3 * (2 * second * 3 * 3 * 16),
+        "last": 3 * (2 * last * 128),
+    }
+    # What else they absorb, such as a bias, is under 3% of that.
+    assert flops == pytest.approx({at("convolution", f'name="{name}"'): n for name, n in expected.items()}, rel=0.03)
 
 
 def test_memory_is_seen_with_the_allocator_that_reports_it(loop):

@@ -16,6 +16,7 @@ def environment(**changes):
     usual = {"LC_ALL": "C.UTF-8", "NO_GCE_CHECK": "true", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONWARNINGS": "ignore"}
     usual.update(PYTHONPATH=None, NO_COLOR=None, ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
     usual.update(TSAN_OPTIONS="exitcode=99:atexit_sleep_ms=0")
+    usual.update(TF_ENABLE_ONEDNN_OPTS="0")  # Otherwise the processor decides the types of TensorFlow 2's ops.
     return {name: str(value) for name, value in {**os.environ, **usual, **changes}.items() if value is not None}
 
 
