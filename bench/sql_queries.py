@@ -37,12 +37,22 @@ def time_query(package: Any, inputs: List[Path], query: str) -> List[float]:
         return [ended - began, cpu_ended - cpu_began, time.perf_counter() - ended]
 
 
+def time_exports(build: Path, inputs: List[Path]) -> None:
+    print("export, with reading  seconds  peak MB")
+    for to in ("pprof", "sqlite", "tensorboard"):
+        with tempfile.TemporaryDirectory() as scratch:
+            usage = compare.measure([build / "stepscope", "export", "--to", to, "-o", scratch + "/out", *inputs])
+        print(f"{to:21} {usage.seconds:7.2f}  {usage.peak_mb:7.0f}")
+
+
 def time_sql(options: argparse.Namespace) -> None:
     build = options.build
     os.environ["STEPSCOPE_LIBRARY"] = str(build / "libstepscope.so")
     sys.path.insert(0, str(build / "python-path"))
     package = importlib.import_module("stepscope")
     inputs = [path for name in ("loop", "wide") for path in compare.inputs_of(compare.large_trace(name, options))]
+
+    time_exports(build, inputs)  # First, as a child's peak memory starts from that of this process.
 
     began = time.perf_counter()
     with package.open(*inputs) as profile:
@@ -55,12 +65,6 @@ def time_sql(options: argparse.Namespace) -> None:
         is_judged = name in GROUPINGS and count >= LEAST_EXECUTIONS
         target = compare.verdict(first < MOST_GROUPING_SECONDS) if is_judged else ""
         print(f"{name:20} {first:7.3f}  {cpu:5.2f}  {again:7.4f}  {target}")
-
-    print("export, with reading  seconds  peak MB")
-    for to in ("pprof", "sqlite", "tensorboard"):
-        with tempfile.TemporaryDirectory() as scratch:
-            usage = compare.measure([build / "stepscope", "export", "--to", to, "-o", scratch + "/out", *inputs])
-        print(f"{to:21} {usage.seconds:7.2f}  {usage.peak_mb:7.0f}")
 
 
 if __name__ == "__main__":
