@@ -180,10 +180,19 @@ static bool assign_threads(row_reader *reader) {
     return true;
 }
 
+/* The processor's own prefetching stops at the end of each page of the mapped file. */
+static void fetch_ahead(const ss_wire *in, size_t size) {
+    enum { DISTANCE = 2048, CACHE_LINE = 64 };
+    if (size > DISTANCE || in->end - in->at < DISTANCE) return;
+    const char *ahead = in->at + (DISTANCE - size);
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE) __builtin_prefetch(ahead + offset);
+}
+
 static bool read_row(ss_step_builder *builder, ss_wire in, const row_text *text) {
     row_reader reader = {.builder = builder, .latest_allocator = SS_NONE};
     bool ok = ss_row_open(builder->reading->profile, text->name, text->nearest_executor, &reader.row);
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
+        fetch_ahead(&in, field.bytes.size);
         if (field.tag == PB_ROW_RECORD) ok = read_record(&reader, ss_wire_enter(&in, field.bytes));
         if (field.tag == PB_ROW_THREAD_NAME) ok = read_thread_name(&reader, &in, field.bytes);
         ss_reading_advance(builder->reading, in.at);

@@ -8,8 +8,9 @@ bool ss_producers_open(ss_producers *producers, const ss_profile *profile) {
     *producers = (ss_producers){.profile = profile,
                                 .op_by_name = ss_new_indices(ss_pool_size(&profile->strings)),
                                 .runs = SS_NEW_ARRAY(ss_range, (size_t)profile->ops.count * 2),
-                                .control_flow = SS_NEW_ARRAY(uint8_t, profile->ops.count)};
-    if (!producers->op_by_name || !producers->runs || !producers->control_flow) return false;
+                                .control_flow = SS_NEW_ARRAY(uint8_t, profile->ops.count),
+                                .is_shuffled = SS_NEW_ARRAY(bool, profile->ops.count)};
+    if (!producers->op_by_name || !producers->runs || !producers->control_flow || !producers->is_shuffled) return false;
     for (uint32_t i = 0; i < profile->ops.count; i++) {
         ss_bytes type = ss_bytes_at(profile, profile->ops.items[i].type);
         if (ss_starts_with(type, "Ref")) type = ss_after(type, strlen("Ref"));
@@ -39,6 +40,7 @@ static void forget_step(ss_producers *producers) {
         const uint32_t op = producers->ops.items[i];
         producers->op_by_name[producers->profile->ops.items[op].name] = SS_NONE;
         memset(runs_of(producers, op), 0, 2 * sizeof(ss_range));
+        producers->is_shuffled[op] = false;
     }
     producers->ops.count = 0;
 }
@@ -73,6 +75,19 @@ static bool order_runs(ss_producers *producers, uint32_t op) {
     return true;
 }
 
+/* Most ops run in order. Seeing that here, while the previous run is in the cache, saves sorting them. */
+static void add_run(ss_producers *producers, uint32_t id) {
+    const ss_execution *executions = producers->profile->executions.items;
+    const ss_execution *run = &executions[id];
+    ss_range *list = list_for(producers, run);
+    uint32_t *runs = producers->by_op.items + list->first;
+    const ss_execution *previous = list->count ? &executions[runs[list->count - 1]] : run;
+    producers->is_shuffled[run->op] |= list->count != total_runs(producers, run->op) ||
+                                       ready_time_of(previous) > ready_time_of(run) || end_of(previous) > end_of(run);
+    producers->turn.items[id - producers->executions.first] = list->count;
+    runs[list->count++] = id;
+}
+
 bool ss_producers_enter(ss_producers *producers, const ss_step *step) {
     const ss_profile *profile = producers->profile;
     forget_step(producers);
@@ -82,7 +97,6 @@ bool ss_producers_enter(ss_producers *producers, const ss_step *step) {
     SS_EACH(i, step->executions) {
         const ss_execution *execution = &profile->executions.items[i];
         if (total_runs(producers, execution->op) == 0 && !SS_PUSH(producers->ops, execution->op)) return false;
-        producers->turn.items[i - step->executions.first] = 0;
         list_for(producers, execution)->count++;
     }
     for (uint32_t i = 0, used = 0; i < producers->ops.count; i++) {
@@ -95,13 +109,10 @@ bool ss_producers_enter(ss_producers *producers, const ss_step *step) {
             used += count;
         }
     }
-    SS_EACH(i, step->executions) {
-        ss_range *list = list_for(producers, &profile->executions.items[i]);
-        producers->by_op.items[list->first + list->count++] = i;
-    }
+    SS_EACH(i, step->executions) add_run(producers, i);
     for (uint32_t i = 0; i < producers->ops.count; i++) {
-        if (total_runs(producers, producers->ops.items[i]) > 1 && !order_runs(producers, producers->ops.items[i]))
-            return false;
+        const uint32_t op = producers->ops.items[i];
+        if (producers->is_shuffled[op] && !order_runs(producers, op)) return false;
     }
     return true;
 }
@@ -179,6 +190,7 @@ void ss_producers_free(ss_producers *producers) {
     free(producers->op_by_name);
     free(producers->runs);
     free(producers->control_flow);
+    free(producers->is_shuffled);
     free(producers->ops.items);
     free(producers->by_op.items);
     free(producers->turn.items);

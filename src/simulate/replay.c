@@ -158,7 +158,8 @@ static bool start_ready(run *state, pool *threads) {
     return true;
 }
 
-static bool holds(const run *state, uint32_t link) {
+static inline bool holds(const run *state, uint32_t link) {
+    if (!state->change->frees && !state->change->drops_users_controls) return true;
     const ss_dependencies *graph = &state->replay->graph;
     const ss_link_from edge = graph->links.items[link];
     if (edge.sort != SS_LINK_CONTROL && edge.sort != SS_LINK_USERS_CONTROL) return true;
