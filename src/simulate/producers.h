@@ -14,7 +14,7 @@ typedef struct {
     uint32_t *op_by_name;  /* For the step at hand. */
     ss_range *runs;        /* Two lists per op, in `by_op`: a Switch has one for each of its outputs. */
     uint8_t *control_flow; /* By op. */
-    bool *is_shuffled; /* By op: its runs are not ready, or do not end, in the order of their starts. */
+    bool *is_shuffled;     /* By op: its runs become ready, or end, out of order. */
     ss_indices ops;        /* Those that ran in the step. */
     ss_indices by_op;      /* The step's executions, grouped, each list in order of end. */
     ss_indices turn;       /* By execution within the step: how often its op became ready before. */
