@@ -1,19 +1,11 @@
 #include "base/bytes.h"
 
-/* Most tries differ within a byte or two, sooner than strlen and memcmp could be called. */
-static bool begins_with(ss_bytes bytes, const char *prefix) {
-    size_t same = 0;
-    while (prefix[same] && same < bytes.size && bytes.data[same] == prefix[same]) same++;
-    return !prefix[same];
-}
-
-static bool equals(ss_bytes bytes, const char *text) { return begins_with(bytes, text) && strlen(text) == bytes.size; }
-
 size_t ss_find(ss_bytes bytes, const char *needle) {
     if (bytes.size == 0) return 0;
+    const size_t size = strlen(needle);
     const char *at = memchr(bytes.data, needle[0], bytes.size);
     /* Names are short, so setting memmem up would cost more than the search. */
-    while (at && !begins_with(ss_after(bytes, (size_t)(at - bytes.data)), needle)) {
+    while (at && !ss_same(ss_head(ss_after(bytes, (size_t)(at - bytes.data)), size), (ss_bytes){needle, size})) {
         at = memchr(at + 1, needle[0], bytes.size - (size_t)(at + 1 - bytes.data));
     }
     return at ? (size_t)(at - bytes.data) : bytes.size;
@@ -35,8 +27,8 @@ static bool any(bool (*test)(ss_bytes, const char *), ss_bytes bytes, const char
     return false;
 }
 
-bool ss_is_any(ss_bytes bytes, const char *const *texts) { return any(equals, bytes, texts); }
-bool ss_starts_with_any(ss_bytes bytes, const char *const *prefixes) { return any(begins_with, bytes, prefixes); }
+bool ss_is_any(ss_bytes bytes, const char *const *texts) { return any(ss_is, bytes, texts); }
+bool ss_starts_with_any(ss_bytes bytes, const char *const *prefixes) { return any(ss_starts_with, bytes, prefixes); }
 bool ss_contains_any(ss_bytes bytes, const char *const *needles) { return any(ss_contains, bytes, needles); }
 
 bool ss_lists_word(const char *words, ss_bytes word) {
