@@ -51,7 +51,7 @@ SS_API ss_status ss_profiler_add_bytes(ss_profiler *profiler, const char *name, 
  * `*answer` is the caller's to free, and on failure it is NULL. */
 
 /* Reads all the inputs now; otherwise the first question after an addition does. Takes "format=NAME",
- * "limit-factor=N" and "strict". */
+ * "limit-factor=N", "strict", and "jobs=N": the most threads for each call, all of which end before it returns. */
 SS_API ss_status ss_profiler_load(ss_profiler *profiler, const char *const *options);
 SS_API ss_status ss_profiler_view(ss_profiler *profiler, const char *view, const char *const *options,
                                   ss_answer **answer);

@@ -122,14 +122,17 @@ def _view_names() -> List[str]:
     return _api.each(_api.library().ss_view_name)
 
 
-def open(*inputs: Any, format: Optional[str] = None, strict: bool = False, limit_factor: int = 1) -> Profile:
+def open(
+    *inputs: Any, format: Optional[str] = None, strict: bool = False, limit_factor: int = 1, jobs: Optional[int] = None
+) -> Profile:
     """Reads recordings, folders and files; and from memory a RunMetadata, a `tf.Graph`, another proto, or bytes.
 
     Raises OSError if an input has nothing usable. Lesser damage gives a RuntimeWarning with each answer, or with
     `strict` an OSError too. `format` overrides what the named files look like, and `limit_factor` multiplies the
-    limits on nesting, names and unpacked size.
+    limits on nesting, names and unpacked size. `jobs` is the most threads for reading and for each answer.
     """
     profile = Profile()
     profile.add(*inputs)
-    profile._profiler.call("load", _api.option_list({"format": format, "strict": strict, "limit_factor": limit_factor}))
+    options = {"format": format, "strict": strict, "limit_factor": limit_factor, "jobs": jobs}
+    profile._profiler.call("load", _api.option_list(options))
     return profile

@@ -65,13 +65,14 @@ static bool tabulate(const ss_inquiry *state, ss_table *table) {
     return ok;
 }
 
-ss_table *ss_advise(const ss_usage *usage, const ss_op_total *totals, const ss_memory *memory, ss_result *result) {
+ss_table *ss_advise(const ss_measures *measures, ss_result *result) {
+    const ss_usage *usage = &measures->usage;
     const ss_profile *profile = usage->selection->profile;
-    const ss_amounts all = ss_all_amounts(profile, totals);
+    const ss_amounts all = ss_all_amounts(profile, measures->totals);
     ss_inquiry state = {.profile = profile,
                         .usage = usage,
-                        .totals = totals,
-                        .memory = memory,
+                        .totals = measures->totals,
+                        .memory = &measures->memory,
                         .result = result,
                         .op_ns = all.total_ns - all.wait_ns,
                         .claimed = SS_NEW_ARRAY(bool, profile->ops.count),

@@ -1,12 +1,10 @@
 /* What to change first: each rule finds its evidence, and has the forecast price its fix. */
 #pragma once
 
-#include "analyze/memory.h"
-#include "analyze/usage.h"
+#include "analyze/measures.h"
 
-/* Adds the table "advice", best first. `totals` and `memory` are those of the same selection. NULL when memory runs
- * out. */
-ss_table *ss_advise(const ss_usage *usage, const ss_op_total *totals, const ss_memory *memory, ss_result *result);
+/* Adds the table "advice", best first. NULL when memory runs out. */
+ss_table *ss_advise(const ss_measures *measures, ss_result *result);
 /* Puts rows that came from several such tables in that order. */
 bool ss_order_advice(ss_table *advice);
 /* For a report: in text, each finding is one line, under a title that names the first. */

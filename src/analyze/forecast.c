@@ -1,6 +1,7 @@
 #include "analyze/forecast.h"
 
 #include "base/stats.h"
+#include "base/threads.h"
 
 /* More executions than this are not worth replaying for the sake of a median. */
 enum { MOST_EXECUTIONS = 100000, STEPS_FOR_FITTING = 3 };
@@ -47,35 +48,31 @@ static ss_machine describe_machine(ss_forecast *forecast) {
     return (ss_machine){forecast->threads, forecast->cores, fmax(fmin(cores_while_computing(usage), widest), 1)};
 }
 
-static bool add_step(ss_forecast *forecast, ss_producers *producers, const ss_step *step, ss_machine machine,
-                     bool is_selected) {
-    ss_model_step *added = &forecast->steps[forecast->count++];
-    added->is_selected = is_selected;
-    return ss_replay_open(&added->replay, producers, step, machine);
+static void add_step(ss_forecast *forecast, const ss_step *step, bool is_selected) {
+    forecast->steps[forecast->count++] = (ss_model_step){.step = step};
+    forecast->selected_count += is_selected;
 }
 
-static bool add_steps(ss_forecast *forecast, ss_machine machine) {
+static void choose_steps(ss_forecast *forecast) {
     const ss_selection *selection = forecast->usage->selection;
     const ss_profile *profile = selection->profile;
     const int64_t affordable = ss_max(MOST_EXECUTIONS / ss_max(ss_selected_step(selection, 0)->executions.count, 1), 1);
     const uint32_t wanted = (uint32_t)ss_min(ss_min(affordable, SS_MOST_REPLAYS), selection->step_count);
-    ss_producers producers;
-    bool ok = ss_producers_open(&producers, profile);
-    for (uint32_t i = 0; ok && i < wanted; i++)
-        ok = add_step(forecast, &producers,
-                      ss_selected_step(selection, (uint32_t)((2 * (uint64_t)i + 1) * selection->step_count /
-                                                             (2 * (uint64_t)wanted))),
-                      machine, true);
-    for (uint32_t i = 0; ok && wanted == 1 && i < profile->step_count &&
-                         (int64_t)forecast->count < ss_min(affordable, STEPS_FOR_FITTING + 1);
-         i++) {
+    for (uint64_t i = 0; i < wanted; i++)
+        add_step(forecast, ss_selected_step(selection, (uint32_t)((2 * i + 1) * selection->step_count / wanted / 2)),
+                 true);
+    const ss_step *own = forecast->steps[0].step;
+    for (uint32_t i = 0;
+         wanted == 1 && i < profile->step_count && forecast->count < ss_min(affordable, STEPS_FOR_FITTING + 1); i++) {
         const ss_step *step = &profile->steps.items[i];
-        const ss_step *own = forecast->steps[0].replay.graph.step;
-        if (step != own && step->kind == own->kind && !step->cold)
-            ok = add_step(forecast, &producers, step, machine, false);
+        if (step != own && step->kind == own->kind && !step->cold) add_step(forecast, step, false);
     }
-    ss_producers_free(&producers);
-    return ok;
+}
+
+/* Does `chore` for each of the first `count` steps. */
+static bool for_steps(const ss_forecast *forecast, uint32_t count, ss_chore *chore, void *context) {
+    const int64_t executions = (int64_t)count * forecast->steps[0].step->executions.count;
+    return ss_share_out(ss_threads_for(forecast->usage->selection->profile, executions), count, chore, context);
 }
 
 static bool replay(const ss_model_step *step, ss_change change, double *ns) {
@@ -101,10 +98,33 @@ static bool fit_dispatch(ss_model_step *step) {
     if (!replay(step, (ss_change){0}, &without_ns) ||
         !replay(step, (ss_change){.dispatch_ns = 2 * usual_dispatch_ns}, &with_ns))
         return false;
-    const double share = ((double)step->replay.graph.step->span_ns - without_ns) / (with_ns - without_ns);
+    const double share = ((double)step->step->span_ns - without_ns) / (with_ns - without_ns);
     step->own_dispatch_ns =
         with_ns > without_ns ? fmin(fmax(share * 2 * usual_dispatch_ns, 0), most_dispatch_ns) : usual_dispatch_ns;
     return true;
+}
+
+typedef struct {
+    ss_forecast *forecast;
+    ss_machine machine;
+    ss_producers producers[SS_MOST_REPLAYS]; /* By worker. */
+} preparation;
+
+static bool prepare_step(void *context, uint32_t item, uint32_t worker) {
+    preparation *state = context;
+    ss_model_step *step = &state->forecast->steps[item];
+    ss_producers *producers = &state->producers[worker];
+    return (producers->profile || ss_producers_open(producers, state->forecast->usage->selection->profile)) &&
+           ss_replay_open(&step->replay, producers, step->step, state->machine) &&
+           (state->forecast->count == 1 || fit_dispatch(step));
+}
+
+static bool prepare_steps(ss_forecast *forecast) {
+    preparation state = {.forecast = forecast, .machine = describe_machine(forecast)};
+    choose_steps(forecast);
+    const bool ok = for_steps(forecast, forecast->count, prepare_step, &state);
+    for (size_t i = 0; i < SS_MOST_REPLAYS; i++) ss_producers_free(&state.producers[i]);
+    return ok;
 }
 
 /* Fitting a step on itself would hide a bad replay. In real steps of many ops, the dispatch is near the pace. */
@@ -114,7 +134,10 @@ static double guess_dispatch(const ss_model_step *step) {
     return step->replay.graph.tasks.count < MANY_OPS ? usual_dispatch_ns : share_of_pace * pace_of(step);
 }
 
-static bool calibrate(ss_forecast *forecast, ss_model_step *step) {
+static bool calibrate(void *context, uint32_t item, uint32_t worker) {
+    (void)worker;
+    ss_forecast *forecast = context;
+    ss_model_step *step = &forecast->steps[item];
     double others[SS_MOST_REPLAYS];
     size_t count = 0;
     for (size_t i = 0; i < forecast->count; i++) {
@@ -139,16 +162,16 @@ static bool judge(ss_forecast *forecast) {
     double spans[SS_MOST_REPLAYS];
     double replays[SS_MOST_REPLAYS];
     double errors[SS_MOST_REPLAYS];
-    size_t count = 0;
-    for (; count < forecast->count && forecast->steps[count].is_selected; count++) {
-        ss_model_step *step = &forecast->steps[count];
-        if (!calibrate(forecast, step)) return false;
-        spans[count] = (double)step->replay.graph.step->span_ns;
-        replays[count] = step->replayed_ns;
-        errors[count] = spans[count] > 0 ? fabs(replays[count] / spans[count] - 1) : 0;
+    const uint32_t count = forecast->selected_count;
+    if (!for_steps(forecast, count, calibrate, forecast)) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        const ss_model_step *step = &forecast->steps[i];
+        spans[i] = (double)step->step->span_ns;
+        replays[i] = step->replayed_ns;
+        errors[i] = spans[i] > 0 ? fabs(replays[i] / spans[i] - 1) : 0;
         if (!step->replay.graph.knows_inputs)
             forecast->flaw = "it does not say what each op reads. A recording, a RunMetadata or a timeline.json does";
-        if (step->replay.graph.step->lacks_kernels) forecast->flaw = "its GPU kernels were not traced";
+        if (step->step->lacks_kernels) forecast->flaw = "its GPU kernels were not traced";
     }
     forecast->measured_ns = median_of(spans, count);
     forecast->replayed_ns = median_of(replays, count);
@@ -170,9 +193,7 @@ bool ss_forecast_open(ss_forecast *forecast, const ss_usage *usage) {
         forecast->flaw = "it has no traced steps";
         return true;
     }
-    bool ok = forecast->threads && add_steps(forecast, describe_machine(forecast));
-    for (size_t i = 0; ok && forecast->count > 1 && i < forecast->count; i++) ok = fit_dispatch(&forecast->steps[i]);
-    return ok && judge(forecast);
+    return forecast->threads && prepare_steps(forecast) && judge(forecast);
 }
 
 void ss_forecast_free(ss_forecast *forecast) {
@@ -191,22 +212,36 @@ bool ss_pipeline_is_prefetched(const ss_usage *usage) {
     return false;
 }
 
+typedef struct {
+    const ss_forecast *forecast;
+    ss_change change;
+    double shares[SS_MOST_REPLAYS];
+} trial;
+
+static bool try_on_step(void *context, uint32_t item, uint32_t worker) {
+    (void)worker;
+    trial *state = context;
+    const ss_model_step *step = &state->forecast->steps[item];
+    ss_change change = state->change;
+    change.dispatch_ns = step->unchanged.dispatch_ns;
+    change.untraced_share = step->unchanged.untraced_share;
+    double ns;
+    if (!replay(step, change, &ns)) return false;
+    state->shares[item] = step->untraced_ns > 0 ? ns / step->untraced_ns : 1;
+    return true;
+}
+
 /* The changed span as a share of the unchanged one: the median, the lowest and the highest among the steps. */
 static bool replay_change(const ss_forecast *forecast, ss_change change, double shares[3]) {
-    double found[SS_MOST_REPLAYS];
-    size_t count = 0;
+    trial state = {.forecast = forecast, .change = change};
+    if (!for_steps(forecast, forecast->selected_count, try_on_step, &state)) return false;
+    shares[0] = median_of(state.shares, forecast->selected_count);
     shares[1] = INFINITY;
     shares[2] = 0;
-    for (; count < forecast->count && forecast->steps[count].is_selected; count++) {
-        const ss_model_step *step = &forecast->steps[count];
-        change.dispatch_ns = step->unchanged.dispatch_ns;
-        change.untraced_share = step->unchanged.untraced_share;
-        if (!replay(step, change, &found[count])) return false;
-        found[count] = step->untraced_ns > 0 ? found[count] / step->untraced_ns : 1;
-        shares[1] = fmin(shares[1], found[count]);
-        shares[2] = fmax(shares[2], found[count]);
+    for (uint32_t i = 0; i < forecast->selected_count; i++) {
+        shares[1] = fmin(shares[1], state.shares[i]);
+        shares[2] = fmax(shares[2], state.shares[i]);
     }
-    shares[0] = median_of(found, count);
     return true;
 }
 
@@ -260,9 +295,9 @@ bool ss_predict(const ss_forecast *forecast, ss_scenario scenario, ss_prediction
 
 const ss_model_step *ss_typical_replay(const ss_forecast *forecast) {
     const ss_model_step *best = forecast->steps;
-    for (const ss_model_step *step = best; step < forecast->steps + forecast->count && step->is_selected; step++) {
-        if (fabs((double)step->replay.graph.step->span_ns - forecast->measured_ns) <
-            fabs((double)best->replay.graph.step->span_ns - forecast->measured_ns))
+    for (const ss_model_step *step = best; step < forecast->steps + forecast->selected_count; step++) {
+        if (fabs((double)step->step->span_ns - forecast->measured_ns) <
+            fabs((double)best->step->span_ns - forecast->measured_ns))
             best = step;
     }
     return best;
@@ -276,7 +311,7 @@ ss_slot *ss_predict_schedule(const ss_forecast *forecast, ss_scenario scenario, 
     ss_slot *slots = change.schedule = SS_NEW_ARRAY(ss_slot, step->replay.graph.tasks.count);
     const bool ok = slots && (savings || !scenario.prefetches) && ss_replay_run(&step->replay, &change) != SS_UNKNOWN;
     free(savings);
-    const double pace = step->untraced_ns > 0 ? (double)step->replay.graph.step->span_ns / step->untraced_ns : 1;
+    const double pace = step->untraced_ns > 0 ? (double)step->step->span_ns / step->untraced_ns : 1;
     for (uint32_t i = 0; ok && i < step->replay.graph.tasks.count; i++)
         slots[i] = (ss_slot){ss_round((double)slots[i].start_ns * pace), ss_round((double)slots[i].end_ns * pace)};
     if (ok) return slots;

@@ -8,8 +8,8 @@
 enum { SS_MOST_REPLAYS = 7 };
 
 typedef struct {
+    const ss_step *step;
     ss_replay replay;
-    bool is_selected;       /* The others are there only to fit the dispatch. */
     double own_dispatch_ns; /* What would suit this step. It is used for the others. */
     ss_change unchanged;    /* As it would have run untraced. */
     double replayed_ns, untraced_ns;
@@ -18,8 +18,8 @@ typedef struct {
 typedef struct {
     const ss_usage *usage;
     ss_model_step steps[SS_MOST_REPLAYS];
-    size_t count;
-    int64_t *threads; /* By device. */
+    uint32_t count, selected_count; /* The selected ones come first. The others are only there to fit the dispatch. */
+    int64_t *threads;               /* By device. */
     int64_t cpu_threads;
     double cores;                           /* NAN if not known. */
     double measured_ns, replayed_ns, error; /* Medians; the error is a share of the span. */

@@ -22,7 +22,7 @@ struct ss_profiler {
     SS_VECTOR(const char *) paths;
     SS_VECTOR(ss_embedded_file) buffers;
     const char *format;
-    int64_t limit_factor;
+    int64_t limit_factor, threads;
     bool strict;
 
     ss_shared_profile *loaded; /* NULL until the inputs are read, and again after an addition. */

@@ -1,28 +1,17 @@
 #include "api/job.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <stdio.h>
 
 #include "api/open.h"
-
-/* Each holds one worker's traces in memory. */
-enum { MOST_THREADS_CHOSEN = 8 };
+#include "base/threads.h"
 
 typedef struct {
     const ss_job_request *request;
     const ss_ledger *survey;
     const ss_indices *pieces;
-    atomic_uint next;
+    ss_job *shares; /* By worker. */
+    uint32_t threads_each;
 } backlog;
-
-typedef struct {
-    backlog *work;
-    ss_job job;
-    pthread_t thread;
-    bool started, ok;
-} reader;
 
 /* Steps are numbered across all workers, so `--step` needs them all. */
 bool ss_job_can_answer(const ss_job_request *request) {
@@ -33,7 +22,7 @@ bool ss_job_suits(const ss_job_request *request, const ss_ledger *survey) {
     return ss_survey_is_job(survey, strcmp(request->view->name, "workers") == 0);
 }
 
-static bool read_piece(const ss_job_request *request, const ss_piece *piece, ss_job *job) {
+static bool read_piece(const ss_job_request *request, const ss_piece *piece, uint32_t threads, ss_job *job) {
     if (piece->sort == SS_PIECE_COPY)
         return ss_job_remark(job, SS_REMARK_NOTE, "%s is a copy of another process's folder, and counts once.",
                              piece->path);
@@ -48,6 +37,7 @@ static bool read_piece(const ss_job_request *request, const ss_piece *piece, ss_
         source.origin = source.name = label;
     }
     options.limit_factor = request->limit_factor;
+    options.threads = threads;
     ss_profile profile = {0};
     ss_error err = {0};
     const bool ok = ss_open(&profile, &options, false, &err)
@@ -58,40 +48,26 @@ static bool read_piece(const ss_job_request *request, const ss_piece *piece, ss_
     return ok;
 }
 
-static void *read_pieces(void *context) {
-    reader *self = context;
-    backlog *work = self->work;
-    for (uint32_t next; self->ok && (next = atomic_fetch_add(&work->next, 1)) < work->pieces->count;)
-        self->ok = read_piece(work->request, ss_piece_at(work->survey, work->pieces->items[next]), &self->job);
-    return NULL;
-}
-
-static int64_t choose_threads(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? ss_min(CPU_COUNT(&cores), MOST_THREADS_CHOSEN) : 1;
+static bool read_share(void *context, uint32_t item, uint32_t worker) {
+    const backlog *work = context;
+    return read_piece(work->request, ss_piece_at(work->survey, work->pieces->items[item]), work->threads_each,
+                      &work->shares[worker]);
 }
 
 bool ss_job_read(const ss_job_request *request, const ss_ledger *survey, const ss_indices *pieces, ss_job *job) {
-    const int64_t count = ss_max(ss_min(request->threads ? request->threads : choose_threads(), pieces->count), 1);
-    backlog work = {.request = request, .survey = survey, .pieces = pieces};
-    reader *readers = SS_NEW_ARRAY(reader, count);
-    if (!readers) return false;
-    readers[0] = (reader){.work = &work, .job = *job, .ok = true};
-    /* The share of a thread that does not start goes to the others. */
-    for (int64_t i = 1; i < count; i++) {
-        readers[i] = (reader){.work = &work, .ok = true};
-        ss_job_init(&readers[i].job);
-        readers[i].started = pthread_create(&readers[i].thread, NULL, read_pieces, &readers[i]) == 0;
+    const uint32_t threads = ss_choose_threads(request->threads);
+    const uint32_t count = (uint32_t)ss_max(ss_min(threads, pieces->count), 1);
+    backlog work = {request, survey, pieces, SS_NEW_ARRAY(ss_job, count), threads / count};
+    if (!work.shares) return false;
+    work.shares[0] = *job;
+    for (uint32_t i = 1; i < count; i++) ss_job_init(&work.shares[i]);
+    bool ok = ss_share_out(count, pieces->count, read_share, &work);
+    *job = work.shares[0];
+    for (uint32_t i = 1; i < count; i++) {
+        ok = ok && ss_job_merge(job, &work.shares[i]);
+        ss_job_free(&work.shares[i]);
     }
-    read_pieces(&readers[0]);
-    *job = readers[0].job;
-    bool ok = readers[0].ok;
-    for (int64_t i = 1; i < count; i++) {
-        if (readers[i].started) pthread_join(readers[i].thread, NULL);
-        ok = ok && readers[i].ok && ss_job_merge(job, &readers[i].job);
-        ss_job_free(&readers[i].job);
-    }
-    free(readers);
+    free(work.shares);
     return ok;
 }
 

@@ -129,6 +129,7 @@ static bool load(ss_profiler *profiler, ss_error *err) {
     profiler->buffers.items[profiler->buffers.count] = (ss_embedded_file){0};
     const ss_load_options options = {.paths = profiler->paths.items,
                                      .limit_factor = profiler->limit_factor,
+                                     .threads = profiler->threads,
                                      .path_count = profiler->paths.count,
                                      .format = profiler->format,
                                      .embedded = profiler->buffers.items};
@@ -141,7 +142,7 @@ static bool load(ss_profiler *profiler, ss_error *err) {
 static bool set_load_options(ss_profiler *profiler, const char *const *options, ss_error *err) {
     profiler->format = NULL;
     profiler->strict = false;
-    profiler->limit_factor = 0;
+    profiler->limit_factor = profiler->threads = 0;
     for (; options && *options; options++) {
         const char *name;
         const char *value;
@@ -150,11 +151,13 @@ static bool set_load_options(ss_profiler *profiler, const char *const *options, 
             profiler->format = value;
         } else if (value && strcmp(name, "limit-factor") == 0) {
             if (!ss_set_limit_factor(&(ss_option){.name = name}, value, &profiler->limit_factor, err)) return false;
+        } else if (value && strcmp(name, "jobs") == 0) {
+            if (!ss_set_positive(&(ss_option){.name = name}, value, &profiler->threads, err)) return false;
         } else if (!value && strcmp(name, "strict") == 0) {
             profiler->strict = true;
         } else {
-            return ss_fail(err, SS_BAD_USAGE, "no option '%s'. Choose from: format=NAME, limit-factor=N, strict",
-                           *options);
+            return ss_fail(err, SS_BAD_USAGE,
+                           "no option '%s'. Choose from: format=NAME, jobs=N, limit-factor=N, strict", *options);
         }
     }
     return true;
@@ -261,9 +264,7 @@ ss_status ss_profiler_export(ss_profiler *profiler, const char *format, const ch
         !prepare(&asked, SS_USES_STEPS | SS_USES_DEVICE, options))
         return end(&asked, false, NULL);
     ss_result *result = &asked.answer->result;
-    const ss_export_options wanted = {.format = format,
-                                      .path = ss_result_format(result, "%s", path),
-                                      .filter = asked.query.filter,
-                                      .use_threads = true};
+    const ss_export_options wanted = {
+        .format = format, .path = ss_result_format(result, "%s", path), .filter = asked.query.filter};
     return end(&asked, !result->failed && ss_export(&profiler->loaded->profile, &wanted, result, asked.err), NULL);
 }

@@ -46,6 +46,7 @@ static bool inflate_up_to(ss_input *input, size_t limit, const consumer *sink) {
     if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK) return false;
     ss_text *out = &input->unpacked;
     out->size = 0;
+    input->unpacked_up_to = limit;
     ss_bytes rest = input->stored;
     int status = Z_OK;
     size_t total = 0;
@@ -133,10 +134,12 @@ bool ss_input_borrow(ss_input *input, ss_bytes contents) {
     return preview(input);
 }
 
-bool ss_input_unpack(ss_input *input) {
-    return !input->gzipped || input->unpacked.size < PREVIEW_BYTES ||
-           (inflate_up_to(input, SIZE_MAX, NULL) && decode_text(input));
+bool ss_input_unpack_up_to(ss_input *input, size_t size) {
+    return !input->gzipped || input->unpacked.size < input->unpacked_up_to ||
+           (inflate_up_to(input, size, NULL) && decode_text(input));
 }
+
+bool ss_input_unpack(ss_input *input) { return ss_input_unpack_up_to(input, SIZE_MAX); }
 
 bool ss_input_stream(ss_input *input, bool (*consume)(void *context, ss_bytes piece, double share_done),
                      void *context) {

@@ -25,7 +25,7 @@ typedef struct {
     int64_t limit_factor; /* The caller may set this once it is open. */
 
     bool mapped;
-    size_t released;
+    size_t released, unpacked_up_to;
     bool transcoded;
     ss_text copy, unpacked, utf8;
 } ss_input;
@@ -38,6 +38,8 @@ bool ss_input_map(ss_input *input, const char *path, ss_error *err);
 bool ss_input_borrow(ss_input *input, ss_bytes contents);
 /* Makes `data` the whole contents. */
 bool ss_input_unpack(ss_input *input);
+/* The same, but it may stop once `data` has `size` bytes. */
+bool ss_input_unpack_up_to(ss_input *input, size_t size);
 /* Instead of unpacking: hands the contents to `consume` piece by piece, until it returns false. */
 bool ss_input_stream(ss_input *input, bool (*consume)(void *context, ss_bytes piece, double share_done), void *context);
 /* Lets the system drop the pages of `data` before `offset`, to keep resident memory low. They stay readable. */

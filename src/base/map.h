@@ -16,6 +16,8 @@ typedef struct {
 
 /* SS_NONE if the key is absent. */
 uint32_t ss_map_get(const ss_map *map, ss_key key);
+/* Starts to bring the key's place into the cache, for a lookup that comes soon. */
+void ss_map_prefetch(const ss_map *map, ss_key key);
 /* Adds or replaces. `value` must not be SS_NONE. */
 bool ss_map_put(ss_map *map, ss_key key, uint32_t value);
 void ss_map_free(ss_map *map);

@@ -3,7 +3,7 @@
 #include "base/map.h"
 
 struct ss_pool_slot {
-    uint32_t hash, id;
+    uint32_t hash, id; /* SS_NONE marks an empty slot. */
 };
 
 static uint32_t hash_of(ss_bytes bytes) { return (uint32_t)ss_hash(bytes); }
@@ -12,18 +12,18 @@ static uint32_t hash_of(ss_bytes bytes) { return (uint32_t)ss_hash(bytes); }
 static struct ss_pool_slot *locate(const ss_pool *pool, ss_bytes bytes, uint32_t hash) {
     for (size_t at = hash;; at++) {
         struct ss_pool_slot *slot = &pool->slots[at & (pool->slot_count - 1)];
-        if (slot->id == 0 || (slot->hash == hash && ss_same(ss_pool_get(pool, slot->id), bytes))) return slot;
+        if (slot->id == SS_NONE || (slot->hash == hash && ss_same(ss_pool_get(pool, slot->id), bytes))) return slot;
     }
 }
 
 static bool grow(ss_pool *pool) {
     const size_t count = pool->slot_count ? pool->slot_count * 2 : 256;
-    struct ss_pool_slot *slots = calloc(count, sizeof *slots);
+    struct ss_pool_slot *slots = ss_new_vacant(count, sizeof *slots);
     if (!slots) return false;
     for (size_t i = 0; i < pool->slot_count; i++) {
-        if (pool->slots[i].id == 0) continue;
+        if (pool->slots[i].id == SS_NONE) continue;
         size_t at = pool->slots[i].hash & (count - 1);
-        while (slots[at].id) at = (at + 1) & (count - 1);
+        while (slots[at].id != SS_NONE) at = (at + 1) & (count - 1);
         slots[at] = pool->slots[i];
     }
     free(pool->slots);
@@ -40,7 +40,7 @@ static inline bool add(ss_pool *pool, ss_bytes bytes, bool copies, uint32_t *id)
     if (pool->entries.count >= pool->slot_count / 2 && !grow(pool)) return false;
     const uint32_t hash = hash_of(bytes);
     struct ss_pool_slot *slot = locate(pool, bytes, hash);
-    if (slot->id == 0) {
+    if (slot->id == SS_NONE) {
         const char *copy = copies ? ss_arena_copy(&pool->arena, bytes) : bytes.data;
         if (!copy || !SS_PUSH(pool->entries, (ss_bytes){copy, bytes.size})) return false;
         *slot = (struct ss_pool_slot){hash, pool->entries.count};
@@ -54,8 +54,7 @@ bool ss_pool_borrow(ss_pool *pool, ss_bytes bytes, uint32_t *id) { return add(po
 
 uint32_t ss_pool_find(const ss_pool *pool, ss_bytes bytes) {
     if (bytes.size == 0) return 0;
-    const uint32_t id = pool->slot_count ? locate(pool, bytes, hash_of(bytes))->id : 0;
-    return id ? id : SS_NONE;
+    return pool->slot_count ? locate(pool, bytes, hash_of(bytes))->id : SS_NONE;
 }
 
 void ss_pool_free(ss_pool *pool) {

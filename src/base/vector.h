@@ -37,5 +37,8 @@ typedef struct {
 #define SS_EACH(index, range) for (uint32_t index = (range).first; index < (range).first + (range).count; index++)
 
 bool ss_vector_grow(void *items_address, uint32_t *capacity, size_t wanted, size_t item_size);
+/* An array with every bit set, to free with `free`. It suits hash tables better than calloc, whose pages fault once
+ * when they are read and again when they are written. */
+void *ss_new_vacant(size_t count, size_t item_size);
 /* An array of `count` times SS_NONE, to free with `free`. */
 uint32_t *ss_new_indices(size_t count);

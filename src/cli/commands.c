@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "api/open.h"
@@ -28,7 +29,10 @@ static void follow_progress(void *progress, const char *path, int64_t done_bytes
 
 /* No output has been begun, and a reader cannot go on with pages that are gone. */
 static void report_shrinking(int signal) {
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
     (void)signal;
+    /* Several threads may be reading the file. The first ends the process. */
+    while (atomic_flag_test_and_set(&reported)) pause();
     ss_write_all(STDERR_FILENO, ss_bytes_of("stepscope: error: "));
     for (const char *at = path_being_read; *at; at++)
         ss_write_all(STDERR_FILENO, (ss_bytes){*at >= ' ' && *at <= '~' ? at : "?", 1});
@@ -46,6 +50,7 @@ bool ss_open_inputs(const ss_arguments *arguments, ss_profile *profile, ss_error
                                      .format = arguments->input_format,
                                      .embedded = arguments->example ? ss_example_files : NULL,
                                      .limit_factor = arguments->limit_factor,
+                                     .threads = arguments->jobs,
                                      .maps_files = !arguments->must_survive,
                                      .on_progress = follow_progress,
                                      .context = &progress};

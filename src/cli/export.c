@@ -16,8 +16,7 @@ static int run_export(const ss_command *command, const ss_arguments *arguments) 
                                        .path = arguments->output,
                                        .filter = arguments->query.filter,
                                        .baseline = arguments->baseline ? &baseline : NULL,
-                                       .viewer = ss_viewer_files,
-                                       .use_threads = arguments->jobs != 1};
+                                       .viewer = ss_viewer_files};
     const bool takes_stdout = strcmp(options.path, "-") == 0 || strcmp(options.path, "/dev/stdout") == 0;
     ss_profile profile = {0};
     ss_result result = {0};

@@ -10,7 +10,6 @@ typedef struct {
     ss_filter filter;
     const ss_profile *baseline; /* These two are for html. This one may be NULL. */
     const ss_embedded_file *viewer;
-    bool use_threads;
 } ss_export_options;
 
 typedef struct {

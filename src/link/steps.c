@@ -1,19 +1,23 @@
 /* Order and extent in time: of records within a step, of steps, and of the whole input. */
 #include "base/sort.h"
+#include "base/threads.h"
 #include "link/passes.h"
 
-static bool sort_step(ss_profile *profile, const ss_step *step) {
-    return (!step->executions.count || ss_sort_rows(profile->executions.items + step->executions.first,
-                                                    step->executions.count, sizeof(ss_execution), NULL)) &&
-           (!step->activities.count || ss_sort_rows(profile->activities.items + step->activities.first,
-                                                    step->activities.count, sizeof(ss_activity), NULL));
+/* Each step is two items, so that even one step keeps two threads busy. */
+static bool sort_half_step(void *context, uint32_t item, uint32_t worker) {
+    (void)worker;
+    ss_profile *profile = context;
+    const ss_step *step = &profile->steps.items[item / 2];
+    if (item % 2 == 0)
+        return !step->executions.count || ss_sort_rows(profile->executions.items + step->executions.first,
+                                                       step->executions.count, sizeof(ss_execution), NULL);
+    return !step->activities.count || ss_sort_rows(profile->activities.items + step->activities.first,
+                                                   step->activities.count, sizeof(ss_activity), NULL);
 }
 
 bool ss_link_sort_records(ss_profile *profile) {
-    for (uint32_t i = 0; i < profile->steps.count; i++) {
-        if (!sort_step(profile, &profile->steps.items[i])) return false;
-    }
-    return true;
+    const uint32_t threads = ss_threads_for(profile, (int64_t)profile->executions.count + profile->activities.count);
+    return ss_share_out(threads, 2 * profile->steps.count, sort_half_step, profile);
 }
 
 /* Sets the step's start and span. Returns a fingerprint of its ops that is the same in every file that holds it. */

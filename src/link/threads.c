@@ -1,4 +1,5 @@
 /* The host row repeats most executions, and is the only place that has their threads. */
+#include "base/threads.h"
 #include "link/owners.h"
 #include "link/passes.h"
 
@@ -46,24 +47,48 @@ static void release_asynchronous(ss_profile *profile, const ss_step *step, uint3
         if (executions[i].thread == SS_NONE) continue;
         const uint32_t previous = latest_on_thread[executions[i].thread];
         latest_on_thread[executions[i].thread] = i;
-        if (previous != SS_NONE && previous >= step->executions.first &&
+        if (previous >= step->executions.first && previous < i &&
             executions[previous].start_ns + executions[previous].duration_ns > executions[i].start_ns) {
             executions[previous].thread = SS_NONE;
         }
     }
 }
 
-bool ss_link_threads(ss_profile *profile) {
+typedef struct {
     ss_owners owners;
-    bool *claimed = SS_NEW_ARRAY(bool, profile->executions.count);
-    uint32_t *latest_on_thread = ss_new_indices(profile->tracks.count);
-    const bool ok = ss_owners_open(&owners, profile) && claimed && latest_on_thread;
-    for (uint32_t i = 0; ok && i < profile->steps.count; i++) {
-        const ss_step *step = &profile->steps.items[i];
-        if (claim_executions(profile, &owners, step, claimed)) release_asynchronous(profile, step, latest_on_thread);
+    uint32_t *latest_on_thread;
+} scratch;
+
+typedef struct {
+    ss_profile *profile;
+    bool *claimed;
+    scratch *by_worker;
+} pass;
+
+static bool link_step(void *context, uint32_t item, uint32_t worker) {
+    const pass *state = context;
+    const ss_step *step = &state->profile->steps.items[item];
+    scratch *own = &state->by_worker[worker];
+    ss_owners owners = own->owners; /* Its neighbours in the array are in use too. */
+    if (claim_executions(state->profile, &owners, step, state->claimed))
+        release_asynchronous(state->profile, step, own->latest_on_thread);
+    return true;
+}
+
+bool ss_link_threads(ss_profile *profile) {
+    const uint32_t threads = (uint32_t)ss_min(ss_threads_for(profile, profile->activities.count), profile->steps.count);
+    pass state = {profile, SS_NEW_ARRAY(bool, profile->executions.count), SS_NEW_ARRAY(scratch, threads)};
+    bool ok = state.claimed && state.by_worker;
+    for (uint32_t i = 0; ok && i < threads; i++) {
+        state.by_worker[i].latest_on_thread = ss_new_indices(profile->tracks.count);
+        ok = ss_owners_open(&state.by_worker[i].owners, profile) && state.by_worker[i].latest_on_thread;
     }
-    ss_owners_free(&owners);
-    free(claimed);
-    free(latest_on_thread);
+    ok = ok && ss_share_out(threads, profile->steps.count, link_step, &state);
+    for (uint32_t i = 0; state.by_worker && i < threads; i++) {
+        ss_owners_free(&state.by_worker[i].owners);
+        free(state.by_worker[i].latest_on_thread);
+    }
+    free(state.by_worker);
+    free(state.claimed);
     return ok;
 }

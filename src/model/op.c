@@ -1,9 +1,7 @@
 #include "model/op.h"
 
-/* The hash stands in for the text. Comparing texts would cost three more cache misses for every record of a trace, and
- * among a million ops the odds of any two colliding are under one in ten million. */
 static ss_key key_of(ss_op_identity identity) {
-    return ss_wide_key(ss_hash(identity.definition) ^ ss_mix(identity.device), identity.folder);
+    return ss_op_key(identity.folder, identity.device, ss_hash(identity.definition));
 }
 
 uint32_t ss_op_find(const ss_profile *profile, ss_op_identity identity) {

@@ -9,6 +9,12 @@ typedef struct {
     ss_bytes definition;
 } ss_op_identity;
 
+/* Into `op_by_identity`. The hash stands in for the text. Comparing texts would cost three more cache misses for every
+ * record of a trace, and among a million ops the odds of any two colliding are under one in ten million. */
+static inline ss_key ss_op_key(uint32_t folder, uint32_t device, uint64_t definition_hash) {
+    return ss_wide_key(definition_hash ^ ss_mix(device), folder);
+}
+
 /* SS_NONE if there is none yet. */
 uint32_t ss_op_find(const ss_profile *profile, ss_op_identity identity);
 /* Adds an op with no inputs. */

@@ -13,8 +13,9 @@ void ss_profile_free(ss_profile *profile) {
         profile->gauges.items,     profile->causes.items,
     };
     ss_map *const maps[] = {
-        &profile->node_by_name,      &profile->op_by_identity, &profile->device_by_name, &profile->track_by_name,
-        &profile->allocator_by_name, &profile->folder_by_path, &profile->kind_by_key,    &profile->nested_by_execution,
+        &profile->node_by_name,  &profile->op_by_identity,      &profile->device_by_name,
+        &profile->track_by_name, &profile->allocator_by_name,   &profile->folder_by_path,
+        &profile->kind_by_key,   &profile->nested_by_execution, &profile->string_by_hash,
     };
     for (size_t i = 0; i < SS_COUNT(arrays); i++) free(arrays[i]);
     for (size_t i = 0; i < sizeof maps / sizeof(ss_map *); i++) ss_map_free(maps[i]);

@@ -51,8 +51,10 @@ typedef struct {
     uint32_t step_count; /* Of `steps`, those that are not `outside`. */
     uint32_t main_kind;  /* SS_NONE if there are no kinds. */
     int64_t origin_ns;   /* Time zero, since the epoch. */
+    uint32_t threads;    /* How many a piece of work on it may use. */
 
     ss_map node_by_name, op_by_identity, device_by_name, track_by_name, allocator_by_name, folder_by_path, kind_by_key;
+    ss_map string_by_hash; /* Of activities' names. */
 } ss_profile;
 
 void ss_profile_free(ss_profile *profile);
@@ -89,6 +91,12 @@ bool ss_graph_begin(ss_profile *profile, uint32_t source, bool is_log);
 
 /* For each call, its step or SS_NONE. The caller frees the array. */
 uint32_t *ss_steps_by_call(const ss_profile *profile);
+
+/* How many threads are worth starting for a pass over so many records. */
+static inline uint32_t ss_threads_for(const ss_profile *profile, int64_t records) {
+    enum { RECORDS_PER_THREAD = 4096 };
+    return (uint32_t)ss_max(ss_min(profile->threads, records / RECORDS_PER_THREAD), 1);
+}
 
 static inline const ss_op *ss_op_of(const ss_profile *profile, uint32_t execution) {
     return &profile->ops.items[profile->executions.items[execution].op];

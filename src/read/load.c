@@ -1,9 +1,9 @@
 #include "read/load.h"
 
 #include "base/limits.h"
+#include "base/threads.h"
 #include "base/units.h"
-#include "read/readers.h"
-#include "read/walk.h"
+#include "read/file_queue.h"
 
 static const char formats[] = "TensorFlow's traces, timelines, event files and models; `stepscope --help` lists them";
 
@@ -13,7 +13,8 @@ typedef struct {
     const ss_reader *named_format; /* NULL to tell by content. */
     ss_walk walk;
     ss_indices source_of_file;
-    uint32_t checked_ops, checked_nodes;
+    ss_range *files_of_path;
+    uint32_t checked_paths, checked_ops, checked_nodes;
     ss_error *err;
 
     const ss_found_file *current;
@@ -78,16 +79,19 @@ static bool check_new_names(loader *state) {
     return ok;
 }
 
-static bool read_input(loader *state, ss_input *input) {
+static bool read_opened(loader *state, ss_opened_file *opened, uint32_t threads) {
     ss_profile *profile = state->profile;
-    input->limit_factor = state->options->limit_factor;
+    ss_input *input = &opened->input;
+    if (!opened->is_open) return opened->err.kind != SS_NO_MEMORY && pass_over(state, opened->err.message, true);
     const bool is_told = state->named_format && SS_LAST(profile->sources)->named && input->data.size > 0;
-    const ss_reader *reader = is_told ? state->named_format : ss_reader_detect(input->data);
+    const ss_reader *reader = is_told ? state->named_format : opened->detected;
     if (!reader) return pass_over_unknown(state, input);
     ss_reading reading = {.profile = profile,
                           .input = input,
                           .source = profile->sources.count - 1,
                           .folder = SS_LAST(profile->sources)->folder,
+                          .threads = threads,
+                          .decoded = &opened->decoded,
                           .on_progress = report_progress,
                           .context = state};
     SS_LAST(profile->sources)->format = reader->name;
@@ -111,7 +115,7 @@ static bool read_input(loader *state, ss_input *input) {
     return true;
 }
 
-static bool load_file(loader *state, const ss_found_file *file) {
+static bool load_file(loader *state, const ss_found_file *file, ss_opened_file *opened, uint32_t threads) {
     if (file->repeats != SS_NONE) {
         const uint32_t source = state->source_of_file.items[file->repeats];
         state->profile->sources.items[source].named |= file->named;
@@ -119,14 +123,7 @@ static bool load_file(loader *state, const ss_found_file *file) {
     }
     if (!SS_PUSH(state->source_of_file, state->profile->sources.count) || !add_source(state, file)) return false;
     if (file->cause) return pass_over(state, strerror(file->cause), true);
-    state->current = file;
-    report_progress(state, 0);
-    ss_input input;
-    ss_error err = {0};
-    const bool ok = (state->options->maps_files ? ss_input_map : ss_input_open)(&input, file->path, &err)
-                        ? read_input(state, &input)
-                        : err.kind != SS_NO_MEMORY && pass_over(state, err.message, true);
-    ss_input_close(&input);
+    const bool ok = read_opened(state, opened, threads);
     state->done_bytes += file->size_bytes;
     return ok;
 }
@@ -137,9 +134,10 @@ static bool load_embedded(loader *state, const ss_embedded_file *embedded) {
         .real_folder = ss_arena_copy(&state->walk.arena, ss_folder_name(ss_bytes_of(embedded->path))),
         .size_bytes = (int64_t)embedded->contents.size};
     if (!file.real_folder || !add_source(state, &file)) return false;
-    ss_input input;
-    const bool ok = ss_input_borrow(&input, embedded->contents) && read_input(state, &input);
-    ss_input_close(&input);
+    ss_opened_file opened = {0};
+    ss_file_borrow(&opened, embedded->contents, state->options->limit_factor);
+    const bool ok = read_opened(state, &opened, state->profile->threads);
+    ss_file_free(&opened);
     return ok;
 }
 
@@ -170,6 +168,26 @@ static bool check_usable(const loader *state, const char *path, ss_range files, 
                        : "");
 }
 
+/* Those whose files have all been loaded. */
+static bool check_finished_paths(loader *state) {
+    for (; !state->options->as_found && state->checked_paths < state->options->path_count; state->checked_paths++) {
+        const ss_range files = state->files_of_path[state->checked_paths];
+        if (files.first + files.count > state->source_of_file.count) break;
+        if (!check_usable(state, state->options->paths[state->checked_paths], files, state->err)) return false;
+    }
+    return true;
+}
+
+static void announce(void *context, const ss_found_file *file) {
+    loader *state = context;
+    state->current = file;
+    report_progress(state, 0);
+}
+
+static bool load_and_check(void *state, const ss_found_file *file, ss_opened_file *opened, uint32_t threads) {
+    return load_file(state, file, opened, threads) && check_finished_paths(state);
+}
+
 static bool warn_of_damage(const loader *state) {
     ss_profile *profile = state->profile;
     for (uint32_t i = 0; i < profile->sources.count; i++) {
@@ -195,10 +213,10 @@ static bool warn_of_damage(const loader *state) {
     return true;
 }
 
-static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
+static bool load_all(loader *state, ss_error *err) {
     const ss_load_options *options = state->options;
-    const size_t path_count = options->path_count;
-    for (size_t i = 0; i < path_count; i++) {
+    ss_range *files_of_path = state->files_of_path;
+    for (size_t i = 0; i < options->path_count; i++) {
         files_of_path[i].first = state->walk.files.count;
         if (!ss_walk_add(&state->walk, options->paths[i], err)) return false;
         files_of_path[i].count = state->walk.files.count - files_of_path[i].first;
@@ -210,23 +228,24 @@ static bool load_all(loader *state, ss_range *files_of_path, ss_error *err) {
     for (const ss_embedded_file *file = options->embedded; file && file->path; file++) {
         if (!load_embedded(state, file)) return false;
     }
-    for (size_t i = 0; i < path_count; i++) {
-        SS_EACH(file, files_of_path[i]) {
-            if (!load_file(state, &state->walk.files.items[file])) return false;
-        }
-        if (!options->as_found && !check_usable(state, options->paths[i], files_of_path[i], err)) return false;
-    }
-    return warn_of_damage(state);
+    const ss_file_queue queue = {.walk = &state->walk,
+                                 .maps_files = options->maps_files,
+                                 .limit_factor = options->limit_factor,
+                                 .threads = state->profile->threads,
+                                 .announce = announce,
+                                 .load = load_and_check,
+                                 .context = state};
+    return check_finished_paths(state) && ss_load_in_turn(&queue) && warn_of_damage(state);
 }
 
 bool ss_load(ss_profile *profile, const ss_load_options *options, ss_error *err) {
     loader state = {.profile = profile, .options = options, .err = err};
     if (options->format && !(state.named_format = ss_reader_find(options->format, err))) return false;
-    ss_range *files_of_path = SS_NEW_ARRAY(ss_range, options->path_count);
-    const bool ok = files_of_path && load_all(&state, files_of_path, err);
-    free(files_of_path);
+    profile->threads = ss_choose_threads(options->threads);
+    state.files_of_path = SS_NEW_ARRAY(ss_range, options->path_count);
+    const bool ok = state.files_of_path && load_all(&state, err);
+    free(state.files_of_path);
     free(state.source_of_file.items);
-
     ss_walk_free(&state.walk);
     return ok;
 }

@@ -11,6 +11,7 @@ typedef struct {
     const ss_embedded_file *embedded; /* Read as well, unless NULL. */
     bool as_found;                    /* The paths were found in a folder, so they need not hold anything usable. */
     int64_t limit_factor;
+    int64_t threads; /* For this and all later work on the profile; 0 to choose. */
     bool maps_files; /* See `ss_input_map`. */
 
     /* Called every few megabytes, unless NULL. */

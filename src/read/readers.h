@@ -12,6 +12,8 @@ typedef struct {
     int (*probe)(ss_bytes head);
     bool (*read)(ss_reading *reading, ss_bytes data);
     bool streams; /* It gets only the start as `data`, and calls `ss_input_stream` for the rest. */
+    /* Optional: the StepStats that `read` will come to first, which can then be decoded ahead. */
+    ss_wire (*find_step_stats)(ss_wire file);
 } ss_reader;
 
 /* NULL if none fits. */
@@ -34,6 +36,7 @@ int ss_saved_model_probe(ss_bytes head);
 bool ss_saved_model_read(ss_reading *reading, ss_bytes data);
 int ss_step_stats_probe(ss_bytes head);
 bool ss_step_stats_read(ss_reading *reading, ss_bytes data);
+ss_wire ss_step_stats_find(ss_wire file);
 int ss_text_proto_probe(ss_bytes head);
 bool ss_text_proto_read(ss_reading *reading, ss_bytes data);
 int ss_xspace_probe(ss_bytes head);
@@ -52,6 +55,7 @@ int ss_op_log_probe(ss_bytes head);
 bool ss_op_log_read(ss_reading *reading, ss_bytes data);
 int ss_run_metadata_probe(ss_bytes head);
 bool ss_run_metadata_read(ss_reading *reading, ss_bytes data);
+ss_wire ss_run_metadata_find(ss_wire file);
 
 /* Reads a RunMetadata that lies inside another format. */
 bool ss_run_metadata_add(ss_reading *reading, ss_bytes data, int64_t label, ss_string tag);

@@ -14,6 +14,9 @@ typedef struct {
     bool partial;            /* The text that this was transcoded from is cut off. */
     bool found_something;    /* So the file is usable, even if the rest of it is damaged. */
 
+    uint32_t threads;                      /* How many the reader may use. */
+    const struct ss_record_batch *decoded; /* A StepStats that was decoded ahead, or NULL. */
+
     void (*on_progress)(void *context, double share_of_file);
     void *context;
     size_t reported_offset;

@@ -29,6 +29,15 @@ int ss_run_metadata_probe(ss_bytes head) {
 
 int ss_step_stats_probe(ss_bytes head) { return ss_looks_like_step_stats(head) ? SS_PROBE_LIKELY : SS_PROBE_NO; }
 
+ss_wire ss_run_metadata_find(ss_wire file) {
+    for (ss_field field; ss_wire_next(&file, &field);) {
+        if (field.tag == PB_METADATA_STEP_STATS) return ss_wire_enter(&file, field.bytes);
+    }
+    return ss_wire_enter(&file, SS_NO_BYTES);
+}
+
+ss_wire ss_step_stats_find(ss_wire file) { return file; }
+
 static bool warn_if_capped(ss_step_builder *builder) {
     ss_profile *profile = builder->reading->profile;
     ss_step_measure(builder);

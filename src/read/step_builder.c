@@ -76,6 +76,25 @@ static ss_bytes definition_in(const ss_record *record) {
     return defines ? label : record->name;
 }
 
+void ss_record_digest(ss_record *record, ss_row_role role) {
+    record->is_transfer = role == SS_ROW_EXECUTOR && ss_is(record->name, "RecvTensor");
+    if (role == SS_ROW_EXECUTOR && !record->is_transfer) {
+        record->label = definition_in(record);
+        record->hash = ss_hash(record->label);
+    } else if (role != SS_ROW_GPU) {
+        /* Nearly half of all records can be the host row's, whose label is only the step's id. */
+        if (ss_is(ss_without_number(record->label, "="), "id")) record->label = SS_NO_BYTES;
+        record->hash = ss_hash(record->name);
+    }
+}
+
+void ss_step_expect(const ss_step_builder *builder, const ss_row *row, const ss_record *record) {
+    const ss_profile *profile = builder->reading->profile;
+    if (row->role == SS_ROW_EXECUTOR)
+        ss_map_prefetch(&profile->op_by_identity, ss_op_key(builder->step.folder, row->device, record->hash));
+    if (row->role == SS_ROW_HOST) ss_map_prefetch(&profile->string_by_hash, ss_wide_key(record->hash, 0));
+}
+
 static bool add_op(ss_profile *profile, ss_op_identity identity, ss_bytes name, uint32_t *op) {
     const ss_bytes call = ss_after(identity.definition, name.size + strlen(" = "));
     const ss_bytes type = ss_head(call, ss_find(call, "("));
@@ -115,26 +134,36 @@ static void claim_allocations(ss_step_builder *builder, const ss_execution *exec
     builder->first_pending_allocation = profile->allocations.count;
 }
 
-static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
+static bool add_execution(ss_step_builder *builder, const ss_row *row, const ss_record *record,
+                          const ss_numbers *outputs) {
     ss_profile *profile = builder->reading->profile;
     const ss_op_identity identity = {
-        .folder = builder->step.folder, .device = row->device, .definition = definition_in(record)};
+        .folder = builder->step.folder, .device = row->device, .definition = record->label};
+    const ss_key key = ss_op_key(identity.folder, identity.device, record->hash);
     ss_execution execution = {.start_ns = record->start_ns,
                               .duration_ns = record->duration_ns,
                               .gpu_ns = SS_UNKNOWN,
-                              .op = ss_op_find(profile, identity),
+                              .op = ss_map_get(&profile->op_by_identity, key),
                               .queued_ns = record->queued_ns,
                               .cleanup_ns = record->cleanup_ns,
                               .thread = record->thread};
     if (execution.op == SS_NONE && !add_op(profile, identity, record->name, &execution.op)) return false;
 
     ss_op *op = &profile->ops.items[execution.op];
-    if (!ss_outputs_intern(profile, &builder->outputs, op->latest_outputs, &execution.outputs)) return false;
+    if (!ss_outputs_intern(profile, outputs, op->latest_outputs, &execution.outputs)) return false;
     op->latest_outputs = execution.outputs;
     builder->has_undescribed_ops |= !op->described;
     if (!op->attributes.element_bytes) op->attributes.element_bytes = ss_dtype_bytes(record->first_output_dtype);
     claim_allocations(builder, &execution);
     return SS_PUSH(profile->executions, execution);
+}
+
+/* As with ops, the hash stands in for the text. */
+static bool intern_name(ss_profile *profile, const ss_record *record, ss_string *name) {
+    const ss_key key = ss_wide_key(record->hash, 0);
+    *name = ss_map_get(&profile->string_by_hash, key);
+    return *name != SS_NONE ||
+           (ss_intern(profile, record->name, name) && ss_map_put(&profile->string_by_hash, key, *name));
 }
 
 static bool add_activity(ss_profile *profile, uint32_t track, ss_activity_role role, const ss_record *record) {
@@ -148,10 +177,8 @@ static bool add_activity(ss_profile *profile, uint32_t track, ss_activity_role r
                             .direction = role == SS_ACTIVITY_TRANSFER ? SS_TASK_TO_TASK : SS_DIRECTION_UNKNOWN};
     if (role == SS_ACTIVITY_KERNEL)
         return ss_gpu_names_parse(profile, record, &activity) && SS_PUSH(profile->activities, activity);
-    /* Nearly half of all records can be the host row's, whose label is only the step's id. */
-    const bool says_nothing = ss_is(ss_without_number(record->label, "="), "id");
-    return ss_intern(profile, record->name, &activity.name) &&
-           (says_nothing || ss_intern(profile, record->label, &activity.label)) &&
+    return intern_name(profile, record, &activity.name) &&
+           (record->label.size == 0 || ss_intern(profile, record->label, &activity.label)) &&
            SS_PUSH(profile->activities, activity);
 }
 
@@ -162,7 +189,8 @@ static bool add_transfer(ss_profile *profile, uint32_t receiver, const ss_record
            add_activity(profile, track, SS_ACTIVITY_TRANSFER, record);
 }
 
-static bool add_record(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
+static bool add_record(ss_step_builder *builder, const ss_row *row, const ss_record *record,
+                       const ss_numbers *outputs) {
     ss_profile *profile = builder->reading->profile;
     const bool possible = ss_is_possible_time(record->start_ns, record->duration_ns);
     if (row->role == SS_ROW_UNKNOWN || !possible) {
@@ -175,14 +203,22 @@ static bool add_record(ss_step_builder *builder, const ss_row *row, const ss_rec
         return add_activity(profile, row->track, row->role == SS_ROW_HOST ? SS_ACTIVITY_HOST : SS_ACTIVITY_KERNEL,
                             record);
     }
-    return ss_is(record->name, "RecvTensor") ? add_transfer(profile, row->device, record)
-                                             : add_execution(builder, row, record);
+    return record->is_transfer ? add_transfer(profile, row->device, record)
+                               : add_execution(builder, row, record, outputs);
+}
+
+bool ss_step_add_digested(ss_step_builder *builder, const ss_row *row, const ss_record *record,
+                          const ss_numbers *outputs) {
+    const bool ok = add_record(builder, row, record, outputs);
+    builder->reading->profile->allocations.count = builder->first_pending_allocation;
+    return ok;
 }
 
 bool ss_step_add(ss_step_builder *builder, const ss_row *row, const ss_record *record) {
-    const bool ok = add_record(builder, row, record);
+    ss_record digested = *record;
+    ss_record_digest(&digested, row->role);
+    const bool ok = ss_step_add_digested(builder, row, &digested, &builder->outputs);
     builder->outputs.count = 0;
-    builder->reading->profile->allocations.count = builder->first_pending_allocation;
     return ok;
 }
 

@@ -17,7 +17,9 @@ typedef struct {
     int64_t first_output_bytes;
     uint64_t first_output_dtype;
     uint32_t queued_ns, cleanup_ns;
-    uint32_t thread; /* Of an execution: a track, or SS_NONE. */
+    uint32_t thread;  /* Of an execution: a track, or SS_NONE. */
+    bool is_transfer; /* These two are set by `ss_record_digest`. */
+    uint64_t hash;    /* Of an execution's definition, or an activity's name. */
 } ss_record;
 
 #define SS_EMPTY_RECORD                            \
@@ -47,6 +49,12 @@ bool ss_row_open(ss_profile *profile, ss_bytes name, ss_bytes nearest_executor, 
 ss_step_builder ss_step_begin(ss_reading *reading, int64_t label, ss_string tag);
 /* Adds an execution or an activity, or counts the record as skipped. */
 bool ss_step_add(ss_step_builder *builder, const ss_row *row, const ss_record *record);
+/* The same in two halves. The first touches no profile, so any thread can do it; it cuts the label to what matters. */
+void ss_record_digest(ss_record *record, ss_row_role role);
+bool ss_step_add_digested(ss_step_builder *builder, const ss_row *row, const ss_record *record,
+                          const ss_numbers *outputs);
+/* A hint that a digested record will be added soon. */
+void ss_step_expect(const ss_step_builder *builder, const ss_row *row, const ss_record *record);
 /* Adds an execution of a node whose type is given apart from its name. `inputs` are joined by ", ". */
 bool ss_step_add_op(ss_step_builder *builder, const ss_row *row, ss_record record, ss_bytes type, ss_bytes inputs);
 /* Counts the records so far into `builder->step`. */

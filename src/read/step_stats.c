@@ -1,160 +1,35 @@
 #include "read/step_stats.h"
 
-#include "read/node_def.h"
+#include "base/threads.h"
+#include "read/record_batch.h"
 #include "wire/tensorflow.h"
 
-typedef struct {
-    ss_bytes name, message;
-    ss_bytes nearest_executor;
-} row_text;
-
-typedef SS_VECTOR(row_text) row_texts;
+/* A batch and its input fit a core's own cache. Below a few of them, a thread costs more than it saves. */
+enum { BATCH_BYTES = 128 << 10, BYTES_PER_THREAD = 2 * BATCH_BYTES };
 
 typedef struct {
     ss_step_builder *builder;
     ss_row row;
     ss_indices thread_ids; /* Of the row's activities so far. */
     ss_map thread_names;
-    ss_bytes latest_allocator_name;
-    uint32_t latest_allocator;
-    int64_t highest_in_use; /* Since it became the latest. */
+    uint32_t allocator;
+    int64_t highest_in_use; /* Since `allocator` last changed. */
 } row_reader;
+
+typedef struct {
+    row_reader reader;
+    ss_wire_fault *fault;
+    const char *buffer_end;
+    ss_row_texts rows;
+    ss_row_place untaken;
+    bool stopped_by_damage;
+} step_reader;
 
 bool ss_looks_like_step_stats(ss_bytes message) {
     ss_field row;
     ss_field name;
     return ss_wire_peek_for(message, PB_STATS_ROW, &row) && ss_wire_peek_for(row.bytes, PB_ROW_NAME, &name) &&
            ss_starts_with(name.bytes, "/");
-}
-
-/* A time too large to convert comes out negative, and so is set aside as impossible. */
-static int64_t finest(uint64_t nanos, uint64_t micros) {
-    return nanos ? (int64_t)nanos : ss_multiply((int64_t)micros, 1000);
-}
-
-/* 1.14 and later multiply the time of scheduling by 1000 by mistake. It wraps at 64 bits, so it can be undone. */
-static uint32_t time_queued(uint64_t start_nanos, uint64_t scheduled_nanos) {
-    if (scheduled_nanos == 0) return SS_NONE;
-    if (start_nanos - scheduled_nanos < SS_NONE) return (uint32_t)(start_nanos - scheduled_nanos);
-    const uint64_t inflated = start_nanos * 1000 - scheduled_nanos;
-    return inflated % 1000 == 0 && inflated / 1000 < SS_NONE ? (uint32_t)(inflated / 1000) : SS_NONE;
-}
-
-static bool read_allocations(row_reader *reader, ss_wire in, ss_bytes memory) {
-    ss_profile *profile = reader->builder->reading->profile;
-    const ss_bytes name = ss_wire_find(&in, memory, PB_ALLOCATOR_NAME).bytes;
-    if (reader->latest_allocator == SS_NONE || !ss_same(name, reader->latest_allocator_name)) {
-        if (!ss_profile_allocator(profile, reader->row.device, name, &reader->latest_allocator)) return false;
-        reader->latest_allocator_name = name;
-        reader->highest_in_use = 0;
-    }
-    for (ss_field field; ss_wire_next(&in, &field);) {
-        ss_allocation allocation = {.op = SS_NONE, .allocator = reader->latest_allocator & SS_NO_ALLOCATOR};
-        if (field.tag == PB_ALLOCATOR_IN_USE && (int64_t)field.number > reader->highest_in_use) {
-            allocation.role = SS_MEMORY_IN_USE;
-            allocation.size_bytes = reader->highest_in_use = (int64_t)field.number;
-            if (!SS_PUSH(profile->allocations, allocation)) return false;
-        }
-        if (field.tag != PB_ALLOCATOR_RECORD) continue;
-        ss_wire record = ss_wire_enter(&in, field.bytes);
-        for (ss_field part; ss_wire_next(&record, &part);) {
-            if (part.tag == PB_ALLOCATION_MICROS) allocation.time_ns = finest(0, part.number);
-            if (part.tag == PB_ALLOCATION_BYTES) allocation.size_bytes = (int64_t)part.number;
-        }
-        if (allocation.time_ns < 0) {
-            ss_reading_skip(reader->builder->reading, SS_SKIP_BAD_TIME);
-        } else if (!SS_PUSH(profile->allocations, allocation)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool read_persistent(ss_profile *profile, ss_wire in) {
-    ss_allocation held = {.allocator = SS_NO_ALLOCATOR, .role = SS_MEMORY_PERSISTENT};
-    for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == PB_MEMORY_PERSISTENT || field.tag == PB_MEMORY_DEVICE_PERSISTENT)
-            held.size_bytes = ss_add(held.size_bytes, (int64_t)field.number);
-    }
-    return held.size_bytes <= 0 || SS_PUSH(profile->allocations, held);
-}
-
-static bool read_output(row_reader *reader, ss_wire in, ss_record *record) {
-    int64_t slot = 0;
-    ss_wire tensor = ss_wire_enter(&in, SS_NO_BYTES);
-    for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == PB_OUTPUT_SLOT) slot = (int64_t)field.number;
-        if (field.tag == PB_OUTPUT_TENSOR) tensor = ss_wire_enter(&in, field.bytes);
-    }
-    ss_bytes allocation = SS_NO_BYTES;
-    for (ss_field field; ss_wire_next(&tensor, &field);) {
-        if (field.tag == PB_TENSOR_DTYPE && slot == 0) record->first_output_dtype = field.number;
-        if (field.tag == PB_TENSOR_SHAPE)
-            return ss_shape_proto_encode(&in, field.bytes, slot, &reader->builder->outputs);
-        if (field.tag == PB_DESCRIPTION_BUFFER) allocation = field.bytes;
-    }
-    /* A transfer has a size and no shape. */
-    record->first_output_bytes = (int64_t)ss_wire_find(&in, allocation, PB_BUFFER_REQUESTED).number;
-    return true;
-}
-
-typedef struct {
-    uint64_t start_micros, kernel_end_micros, end_micros, start_nanos, kernel_end_nanos, end_nanos, scheduled_nanos,
-        thread;
-} raw_times;
-
-static void settle_times(const raw_times *raw, ss_record *record) {
-    record->start_ns = finest(raw->start_nanos, raw->start_micros);
-    record->duration_ns = finest(raw->end_nanos, raw->end_micros);
-    record->queued_ns = time_queued(raw->start_nanos, raw->scheduled_nanos);
-    const int64_t kernel_end_ns = finest(raw->kernel_end_nanos, raw->kernel_end_micros);
-    if (kernel_end_ns > 0 && kernel_end_ns < record->duration_ns)
-        record->cleanup_ns = (uint32_t)ss_min(record->duration_ns - kernel_end_ns, UINT32_MAX);
-}
-
-static bool read_record(row_reader *reader, ss_wire in) {
-    const bool is_execution = reader->row.role == SS_ROW_EXECUTOR;
-    ss_record record = SS_EMPTY_RECORD;
-    raw_times raw = {0};
-    bool ok = true;
-    for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        switch (field.tag) {
-            case PB_RECORD_NAME: record.name = field.bytes; break;
-            case PB_RECORD_LABEL: record.label = field.bytes; break;
-            case PB_RECORD_START_MICROS: raw.start_micros = field.number; break;
-            case PB_RECORD_KERNEL_END_MICROS: raw.kernel_end_micros = field.number; break;
-            case PB_RECORD_END_MICROS: raw.end_micros = field.number; break;
-            case PB_RECORD_START_NANOS: raw.start_nanos = field.number; break;
-            case PB_RECORD_KERNEL_END_NANOS: raw.kernel_end_nanos = field.number; break;
-            case PB_RECORD_END_NANOS: raw.end_nanos = field.number; break;
-            case PB_RECORD_SCHEDULED_NANOS: raw.scheduled_nanos = field.number; break;
-            case PB_RECORD_THREAD: raw.thread = field.number; break;
-            case PB_RECORD_OUTPUT:
-                ok = !is_execution || read_output(reader, ss_wire_enter(&in, field.bytes), &record);
-                break;
-            case PB_RECORD_ALLOCATOR:
-                ok = !is_execution || read_allocations(reader, ss_wire_enter(&in, field.bytes), field.bytes);
-                break;
-            case PB_RECORD_MEMORY_STATS:
-                ok = !is_execution ||
-                     read_persistent(reader->builder->reading->profile, ss_wire_enter(&in, field.bytes));
-                break;
-            default: break;
-        }
-    }
-    settle_times(&raw, &record);
-
-    const ss_profile *profile = reader->builder->reading->profile;
-    const uint32_t activities_before = profile->activities.count;
-    if (!ok || !ss_step_add(reader->builder, &reader->row, &record)) return false;
-    const bool added_to_host = reader->row.role == SS_ROW_HOST && profile->activities.count > activities_before;
-    return !added_to_host || SS_PUSH(reader->thread_ids, (uint32_t)raw.thread);
-}
-
-static bool read_thread_name(row_reader *reader, const ss_wire *parent, ss_bytes entry) {
-    ss_string name;
-    return ss_intern(reader->builder->reading->profile, ss_wire_find(parent, entry, PB_ENTRY_VALUE).bytes, &name) &&
-           ss_map_put(&reader->thread_names, ss_wide_key(ss_wire_find(parent, entry, PB_ENTRY_NUMBER).number, 0), name);
 }
 
 /* Moves the host row's activities to a track per thread. timeline.py overwrites the ids with lanes that count from 0,
@@ -168,7 +43,7 @@ static bool assign_threads(row_reader *reader) {
     uint32_t track = SS_NONE;
     for (uint32_t i = 0; i < ids->count; i++) {
         if (i == 0 || ids->items[i] != ids->items[i - 1]) {
-            const uint32_t name = ss_map_get(&reader->thread_names, ss_wide_key(ids->items[i], 0));
+            const uint32_t name = ss_map_get(&reader->thread_names, SS_KEY(ids->items[i], 0, 0));
             const ss_track thread = {.name = name == SS_NONE ? 0 : name,
                                      .role = SS_TRACK_THREAD,
                                      .device = reader->row.device,
@@ -180,54 +55,128 @@ static bool assign_threads(row_reader *reader) {
     return true;
 }
 
-/* The processor's own prefetching stops at the end of each page of the mapped file. */
-static void fetch_ahead(const ss_wire *in, size_t size) {
-    enum { DISTANCE = 2048, CACHE_LINE = 64 };
-    if (size > DISTANCE || in->end - in->at < DISTANCE) return;
-    const char *ahead = in->at + (DISTANCE - size);
-    for (size_t offset = 0; offset < size; offset += CACHE_LINE) __builtin_prefetch(ahead + offset);
+static bool begin_row(row_reader *reader, const ss_record *start) {
+    if (!assign_threads(reader)) return false;
+    reader->thread_ids.count = 0;
+    reader->allocator = SS_NONE;
+    ss_map_free(&reader->thread_names);
+    return ss_row_open(reader->builder->reading->profile, start->name, start->label, &reader->row);
 }
 
-static bool read_row(ss_step_builder *builder, ss_wire in, const row_text *text) {
-    row_reader reader = {.builder = builder, .latest_allocator = SS_NONE};
-    bool ok = ss_row_open(builder->reading->profile, text->name, text->nearest_executor, &reader.row);
-    for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        fetch_ahead(&in, field.bytes.size);
-        if (field.tag == PB_ROW_RECORD) ok = read_record(&reader, ss_wire_enter(&in, field.bytes));
-        if (field.tag == PB_ROW_THREAD_NAME) ok = read_thread_name(&reader, &in, field.bytes);
-        ss_reading_advance(builder->reading, in.at);
+static bool add_thread_name(row_reader *reader, const ss_batch_item *item) {
+    ss_string name;
+    return ss_intern(reader->builder->reading->profile, item->record.name, &name) &&
+           ss_map_put(&reader->thread_names, SS_KEY(item->thread_id, 0, 0), name);
+}
+
+static bool change_allocator(row_reader *reader, ss_bytes name) {
+    const uint32_t before = reader->allocator;
+    if (!ss_profile_allocator(reader->builder->reading->profile, reader->row.device, name, &reader->allocator))
+        return false;
+    if (reader->allocator != before) reader->highest_in_use = 0;
+    return true;
+}
+
+static bool add_note(row_reader *reader, const ss_memory_note *note) {
+    ss_reading *reading = reader->builder->reading;
+    if (note->sort == SS_NOTE_ALLOCATOR) return change_allocator(reader, note->allocator);
+    ss_allocation allocation = {.time_ns = note->time_ns,
+                                .size_bytes = note->size_bytes,
+                                .op = SS_NONE,
+                                .allocator = reader->allocator & SS_NO_ALLOCATOR};
+    if (note->sort == SS_NOTE_PERSISTENT) {
+        allocation.allocator = SS_NO_ALLOCATOR;
+        allocation.role = SS_MEMORY_PERSISTENT;
+    } else if (note->sort == SS_NOTE_IN_USE) {
+        if (note->size_bytes <= reader->highest_in_use) return true;
+        reader->highest_in_use = note->size_bytes;
+        allocation.role = SS_MEMORY_IN_USE;
+    } else if (note->time_ns < 0) {
+        ss_reading_skip(reading, SS_SKIP_BAD_TIME);
+        return true;
     }
-    ok = ok && assign_threads(&reader);
-    free(reader.thread_ids.items);
-    ss_map_free(&reader.thread_names);
+    ss_profile *profile = reading->profile;
+    if (!SS_RESERVE(profile->allocations, (size_t)profile->allocations.count + 1)) return false;
+    /* An assignment would read the bit-fields first, and so make each new page fault twice. */
+    ss_allocation *added = memset(&profile->allocations.items[profile->allocations.count++], 0, sizeof *added);
+    *added = allocation;
+    return true;
+}
+
+static bool add_record(row_reader *reader, const ss_batch_item *item, const ss_numbers *outputs) {
+    const ss_profile *profile = reader->builder->reading->profile;
+    const uint32_t activities_before = profile->activities.count;
+    if (!ss_step_add_digested(reader->builder, &reader->row, &item->record, outputs)) return false;
+    const bool added_to_host = reader->row.role == SS_ROW_HOST && profile->activities.count > activities_before;
+    return !added_to_host || SS_PUSH(reader->thread_ids, item->thread_id);
+}
+
+static bool add_batch(step_reader *step, const ss_record_batch *batch) {
+    enum { LOOK_AHEAD = 8 };
+    row_reader *reader = &step->reader;
+    uint32_t next_output = 0;
+    uint32_t next_note = 0;
+    bool ok = !batch->failed;
+    for (uint32_t i = 0; ok && i < batch->items.count; i++) {
+        const ss_batch_item *item = &batch->items.items[i];
+        if (item->sort != SS_ITEM_RECORD) {
+            ok = item->sort == SS_ITEM_ROW ? begin_row(reader, &item->record) : add_thread_name(reader, item);
+            continue;
+        }
+        if (i + LOOK_AHEAD < batch->items.count)
+            ss_step_expect(reader->builder, &reader->row, &item[LOOK_AHEAD].record);
+        for (uint32_t n = 0; ok && n < item->note_count; n++) ok = add_note(reader, &batch->notes.items[next_note++]);
+        const ss_numbers outputs = {.items = item->output_count ? &batch->outputs.items[next_output] : NULL,
+                                    .count = item->output_count};
+        next_output += item->output_count;
+        ok = ok && add_record(reader, item, &outputs);
+    }
+    if (batch->fault.at) *step->fault = batch->fault;
     return ok;
 }
 
-/* Each task's host row comes just before its executor rows. Failing that, the last executor row will do. */
-static void find_nearest_executors(row_texts *rows) {
-    ss_bytes nearest = SS_NO_BYTES;
-    for (uint32_t i = 0; i < rows->count; i++) {
-        if (ss_row_role_of(rows->items[i].name) == SS_ROW_EXECUTOR) nearest = rows->items[i].name;
-    }
-    for (uint32_t i = rows->count; i-- > 0;) {
-        if (ss_row_role_of(rows->items[i].name) == SS_ROW_EXECUTOR) nearest = rows->items[i].name;
-        rows->items[i].nearest_executor = nearest;
-    }
+static bool take_batch(void *context, void *slot) {
+    step_reader *step = context;
+    ss_record_batch *batch = slot;
+    batch->from = step->untaken;
+    batch->to = step->untaken = ss_place_after(&step->rows, step->untaken, BATCH_BYTES);
+    return batch->from.row < step->rows.count;
+}
+
+static void decode_batch(void *context, void *slot) {
+    const step_reader *step = context;
+    ss_batch_decode(slot, &step->rows, step->buffer_end);
+}
+
+static bool finish_batch(void *context, void *slot) {
+    step_reader *step = context;
+    const ss_record_batch *batch = slot;
+    if (!add_batch(step, batch)) return false;
+    if (batch->to.at) ss_reading_advance(step->reader.builder->reading, batch->to.at);
+    step->stopped_by_damage = batch->fault.at != NULL;
+    return !step->stopped_by_damage;
+}
+
+static void free_batch(void *slot) { ss_batch_free(slot); }
+
+static bool add_in_batches(step_reader *step, ss_wire step_stats) {
+    if (!ss_list_rows(step_stats, &step->rows)) return false;
+    const ss_relay relay = {step, sizeof(ss_record_batch), take_batch, decode_batch, finish_batch, free_batch};
+    const int64_t worthwhile = (step_stats.end - step_stats.at) / BYTES_PER_THREAD;
+    return step_stats.fault->at ||
+           ss_relay_run(&relay, (uint32_t)ss_min(step->reader.builder->reading->threads, worthwhile)) ||
+           step->stopped_by_damage;
 }
 
 bool ss_step_stats_add(ss_step_builder *builder, ss_wire step_stats) {
-    row_texts rows = {0};
-    bool ok = true;
-    for (ss_field field; ok && ss_wire_next(&step_stats, &field);) {
-        if (field.tag != PB_STATS_ROW) continue;
-        ss_field name;
-        const bool named = ss_wire_peek_for(field.bytes, PB_ROW_NAME, &name);
-        ok = SS_PUSH(rows, (row_text){.name = named ? name.bytes : SS_NO_BYTES, .message = field.bytes});
-    }
-    find_nearest_executors(&rows);
-    for (uint32_t i = 0; ok && i < rows.count; i++) {
-        ok = read_row(builder, ss_wire_enter(&step_stats, rows.items[i].message), &rows.items[i]);
-    }
-    free(rows.items);
+    step_reader step = {
+        .reader.builder = builder, .fault = step_stats.fault, .buffer_end = step_stats.fault->buffer_end};
+    const ss_record_batch *decoded = builder->reading->decoded;
+    const bool is_decoded = decoded && decoded->whole.size && decoded->whole.data == step_stats.at;
+    const bool ok =
+        (is_decoded ? add_batch(&step, decoded) : add_in_batches(&step, step_stats)) && assign_threads(&step.reader);
+    free(step.rows.items);
+    free(step.reader.thread_ids.items);
+    ss_map_free(&step.reader.thread_names);
     return ok;
 }

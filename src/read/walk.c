@@ -28,6 +28,7 @@ static const char *resolve(ss_walk *walk, ss_bytes folder) {
 
 static bool add_file(ss_walk *walk, ss_found_file file, const struct stat *status) {
     file.size_bytes = status->st_size;
+    file.is_regular = S_ISREG(status->st_mode) && strcmp(file.path, "-") != 0;
     file.modified_ns = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
     file.repeats = ss_map_get(&walk->file_by_inode, identity_of(status));
     return (file.repeats != SS_NONE || ss_map_put(&walk->file_by_inode, identity_of(status), walk->files.count)) &&

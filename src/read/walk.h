@@ -17,7 +17,7 @@ typedef struct {
     uint64_t modified_ns;
     int cause;        /* The errno, for something in a folder that could not be looked at. */
     uint32_t repeats; /* The earlier entry for the same file, or SS_NONE. */
-    bool named;
+    bool named, is_regular;
 } ss_found_file;
 
 /* A zeroed walk is empty. */

@@ -2,9 +2,8 @@
 #include "advise/advice.h"
 #include "analyze/device_use.h"
 #include "analyze/lists.h"
-#include "analyze/memory.h"
+#include "analyze/measures.h"
 #include "analyze/ops.h"
-#include "analyze/usage.h"
 #include "base/units.h"
 #include "views/pages.h"
 
@@ -41,9 +40,7 @@ typedef struct {
     const ss_selection *selection;
     ss_result *result;
     uint32_t kind;
-    ss_usage usage;
-    ss_memory memory;
-    ss_op_total *totals;
+    ss_measures measures;
     const ss_ops_row *top_type, *top_line; /* NULL where there is none. */
 } report;
 
@@ -73,10 +70,10 @@ static const char *write_caption(const report *state) {
 
 static void write_hotspot(ss_text *text, const report *state) {
     const ss_ops_row *top = state->top_line ? state->top_line : state->top_type;
-    const ss_part part = ss_leading_part(&state->usage);
+    const ss_part part = ss_leading_part(&state->measures.usage);
     if (part != SS_PART_COMPUTE && part != SS_PART_CALL) {
         ss_text_put(text, "; ");
-        ss_write_part(text, &state->usage, part);
+        ss_write_part(text, &state->measures.usage, part);
         return;
     }
     if (!top) return;
@@ -103,7 +100,7 @@ static void write_period(ss_text *text, const ss_spread *period, const ss_spread
 }
 
 static const char *write_headline(const report *state) {
-    const ss_timing *timing = &state->usage.timing;
+    const ss_timing *timing = &state->measures.usage.timing;
     const ss_spread *wall = timing->untraced_wall.count ? &timing->untraced_wall : &timing->traced_wall;
     ss_text text = {0};
     if (timing->period.count && !timing->period_includes_tracing) {
@@ -124,7 +121,8 @@ static const char *write_headline(const report *state) {
 static ss_table *add_hotspots(const report *state, ss_grouping by, const char *title) {
     static const char *const left_to_ops[] = {"executions", "median_ns", "p95_ns",  "flops",
                                               "cpu_ns",     "gpu_ns",    "wait_ns", "shapes"};
-    ss_table *table = ss_analyze_ops(state->selection, state->totals, (ss_grouping_options){.by = by}, state->result);
+    ss_table *table =
+        ss_analyze_ops(state->selection, state->measures.totals, (ss_grouping_options){.by = by}, state->result);
     if (!table) return NULL;
     table->title = title;
     table->usual_rows = HOTSPOTS_SHOWN;
@@ -142,8 +140,8 @@ static const ss_ops_row *leading_line(const ss_table *lines) {
 }
 
 static bool add_tables(report *state, ss_table **types, ss_table **lines) {
-    ss_table *breakdown = ss_tabulate_timing(&state->usage.timing, state->result)
-                              ? ss_tabulate_breakdown(&state->usage, state->result)
+    ss_table *breakdown = ss_tabulate_timing(&state->measures.usage.timing, state->result)
+                              ? ss_tabulate_breakdown(&state->measures.usage, state->result)
                               : NULL;
     if (!breakdown) return false;
     breakdown->amount = "per_step_ns";
@@ -160,7 +158,7 @@ static bool add_tables(report *state, ss_table **types, ss_table **lines) {
     }
     state->top_type = (*types)->count ? ss_table_row(*types, 0) : NULL;
     ss_table *concurrency =
-        ss_tabulate_concurrency(state->selection->profile, &state->usage.occupancy, false, state->result);
+        ss_tabulate_concurrency(state->selection->profile, &state->measures.usage.occupancy, false, state->result);
     if (concurrency) concurrency->quiet = true;
     return concurrency != NULL;
 }
@@ -183,7 +181,7 @@ static bool add_last_memory(const report *state) {
         last.steps.count = last.step_count = 1;
     }
     ss_memory memory;
-    const bool ok = ss_measure_memory(&last, &state->usage.machine, 0, &memory) &&
+    const bool ok = ss_measure_memory(&last, &state->measures.usage.machine, 0, &memory) &&
                     add_allocators(&memory, "Memory in the last traced step", state->result);
     ss_table *holders =
         ok ? ss_tabulate_holders(&memory, (ss_grouping_options){.by = SS_BY_NAME}, state->result) : NULL;
@@ -196,11 +194,11 @@ static bool add_last_memory(const report *state) {
 
 static bool add_memory(const report *state) {
     const bool ended_badly = ss_note_bad_end(state->selection->profile, state->kind, state->result);
-    return ended_badly ? add_last_memory(state) : add_allocators(&state->memory, NULL, state->result);
+    return ended_badly ? add_last_memory(state) : add_allocators(&state->measures.memory, NULL, state->result);
 }
 
 static bool add_advice(const report *state) {
-    ss_table *advice = ss_advise(&state->usage, state->totals, &state->memory, state->result);
+    ss_table *advice = ss_advise(&state->measures, state->result);
     if (!advice) return false;
     ss_abridge_advice(advice, state->result);
     advice->usual_rows = FINDINGS_SHOWN;
@@ -213,7 +211,7 @@ static void add_notes(const report *state) {
     ss_result *result = state->result;
     if (state->selection->steps.count == 0) return;
     const ss_kind *kind = &profile->kinds.items[state->kind];
-    if (ss_tracing_slowdown(&state->usage.timing) >= notable_slowdown) {
+    if (ss_tracing_slowdown(&state->measures.usage.timing) >= notable_slowdown) {
         ss_result_note(result,
                        "Tracing costs time for each op, so small ops look heavier here than they are untraced.");
     }
@@ -221,12 +219,12 @@ static void add_notes(const report *state) {
         ss_result_note(result, "The steps are of several kinds. The period and the calls are those of '%s'.",
                        ss_text_at(profile, kind->name));
     }
-    if (ss_all_amounts(profile, state->totals).gpu_ns) {
+    if (ss_all_amounts(profile, state->measures.totals).gpu_ns) {
         ss_result_note(result, "An op that launched GPU kernels counts their time, not that of the launch. `stepscope "
                                "kernels` lists them.");
     }
-    ss_note_op_times(state->selection, state->totals, result);
-    ss_note_lines(state->selection, state->totals, result);
+    ss_note_op_times(state->selection, state->measures.totals, result);
+    ss_note_lines(state->selection, state->measures.totals, result);
     if (kind->parameters == SS_UNKNOWN) {
         ss_result_note(result, "The number of parameters is unknown. Pass the model's graph with the trace.");
     } else if (kind->parameters_used < kind->parameters) {
@@ -241,7 +239,7 @@ static void add_notes(const report *state) {
 static bool summarise(const report *state, ss_table *table) {
     const ss_profile *profile = state->selection->profile;
     const ss_kind *kind = state->kind == SS_NONE ? NULL : &profile->kinds.items[state->kind];
-    const ss_amounts all = ss_all_amounts(profile, state->totals);
+    const ss_amounts all = ss_all_amounts(profile, state->measures.totals);
     const summary_row row = {
         .kind = state->selection->kind == SS_NONE
                     ? NULL
@@ -252,13 +250,13 @@ static bool summarise(const report *state, ss_table *table) {
                      ? ss_per_step(state->selection, all.flops)
                      : SS_UNKNOWN,
         .calls = kind && kind->call_count ? kind->call_count : SS_UNKNOWN,
-        .span_ns = state->usage.timing.span.median,
-        .period_ns = state->usage.timing.period.median,
-        .untraced_wall_ns = state->usage.timing.untraced_wall.median,
-        .traced_wall_ns = state->usage.timing.traced_wall.median,
+        .span_ns = state->measures.usage.timing.span.median,
+        .period_ns = state->measures.usage.timing.period.median,
+        .untraced_wall_ns = state->measures.usage.timing.untraced_wall.median,
+        .traced_wall_ns = state->measures.usage.timing.traced_wall.median,
         .parameters = kind ? kind->parameters : SS_UNKNOWN,
-        .mean_concurrency = state->usage.occupancy.concurrency.mean,
-        .max_concurrency = state->usage.occupancy.concurrency.highest,
+        .mean_concurrency = state->measures.usage.occupancy.concurrency.mean,
+        .max_concurrency = state->measures.usage.occupancy.concurrency.highest,
     };
     table->quiet = true;
     return ss_table_add(table, &row);
@@ -286,14 +284,12 @@ static bool report_on_model(const ss_profile *profile, const ss_query *query, ss
 
 bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_result *result, ss_error *err) {
     if (selection->profile->model.graph != SS_NONE) return report_on_model(selection->profile, query, result);
-    report state = {
-        .selection = selection, .result = result, .kind = ss_kind_in_focus(selection), .totals = ss_sum_ops(selection)};
+    report state = {.selection = selection, .result = result, .kind = ss_kind_in_focus(selection)};
     ss_table *summary = ss_result_add_table(result, &schema);
     ss_table *types = NULL;
     ss_table *lines = NULL;
-    bool ok = state.totals && ss_measure_usage(selection, &state.usage) &&
-              ss_measure_memory(selection, &state.usage.machine, 0, &state.memory) &&
-              add_tables(&state, &types, &lines) && add_memory(&state) && add_advice(&state);
+    bool ok = ss_measure_all(selection, 0, &state.measures) && add_tables(&state, &types, &lines) &&
+              add_memory(&state) && add_advice(&state);
     if (ok) {
         result->caption = write_caption(&state);
         result->headline = write_headline(&state);
@@ -307,8 +303,6 @@ bool ss_view_report(const ss_selection *selection, const ss_query *query, ss_res
             ss_table_keep_top(lines, HOTSPOTS_KEPT);
         }
     }
-    free(state.totals);
-    ss_memory_free(&state.memory);
-    ss_usage_free(&state.usage);
+    ss_measures_free(&state.measures);
     return ok;
 }

@@ -1,0 +1,90 @@
+"""Inputs that are read on several threads give the answers of arithmetic, and the same bytes as on one."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+from support.cli import chrome, column, execute, ops, run, view
+from support.large import duration_of, large_step, name_of, records_of
+from support.synthetic import field, write
+
+pytestmark = pytest.mark.threads
+NAMES = 500
+# How many files there are, and how many executions each has.
+SHAPES = {"one-large": (1, 9000), "several-large": (3, 4500), "many-small": (24, NAMES)}
+COMMANDS = ["report --json", "info --json", "whatif --speed-up .*1=2", "export --to chrome -o -"]
+
+
+def steps_of(shape):
+    files, runs = SHAPES[shape]
+    return {f"step_{number}": large_step(number * 10**9, runs, NAMES) for number in range(files)}
+
+
+@pytest.fixture(scope="module", params=SHAPES)
+def shape(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def folder(shape, tmp_path_factory):
+    files = steps_of(shape)
+    packed = {name: gzip.compress(files[name]) for name in list(files)[1::3]}
+    return write(tmp_path_factory.mktemp(shape), {**files, **packed})
+
+
+def outcomes(*words, status=0):
+    runs = [run(*words, "--jobs", jobs, status=status) for jobs in (1, 2, 5)]
+    return {(done.stdout, done.stderr) for done in runs}
+
+
+def test_the_answers_are_right(shape, folder):
+    files, runs = SHAPES[shape]
+    rows = ops("--all", "--by", "name", "--jobs", 4, folder)
+    assert {name: row["total_ns"] for name, row in rows.items()} == {
+        name_of(number): duration_of(number) * files * runs // NAMES for number in range(NAMES)
+    }
+    assert column(view("memory", "--jobs", 4, folder)["allocators"], "peak_bytes") == [runs]
+    query = "select size_bytes from levels where step = 0 and role = 'in-use' order by 1"
+    assert column(view("sql", "--jobs", 4, query, folder)["rows"], "size_bytes") == list(range(1, runs // 2 + 1))
+
+    events = chrome("--step", 0, "--jobs", 4, folder)
+    lanes = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
+    placed = {(event["args"]["name"], lanes[event["tid"]]) for event in events if event.get("cat") == "Op"}
+    assert len(placed) == NAMES and all(f"pool{1 + int(name[-1]) % 2}" in lane for name, lane in placed)
+
+
+@pytest.mark.parametrize("words", COMMANDS)
+def test_the_output_does_not_depend_on_the_threads(folder, words):
+    assert len(outcomes(*words.split(), folder)) == 1
+
+
+@pytest.mark.parametrize("shape", ["several-large", "many-small"])
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.95])
+@pytest.mark.parametrize("harm", ["cut", "record", "row"])
+def test_damage_is_found_at_the_same_byte(tmp_path, shape, share, harm):
+    files = steps_of(shape)
+    data = files["step_1"]
+    mirrors, records = records_of(10**9, SHAPES[shape][1], NAMES)
+    record = (mirrors + records)[int(2 * len(records) * share)]
+    at = data.index(record if harm == "record" else field(2, record))
+    files["step_1"] = data[:at] if harm == "cut" else data[:at] + b"\x07" + data[at + 1 :]
+    write(tmp_path, files)
+    [(_, message)] = outcomes("steps", tmp_path)
+    assert f"step_1: byte {0 if harm == 'cut' else at}: " in message
+    assert len(view("steps", "--all", tmp_path)["steps"]) == len(files) - 1
+
+
+def test_the_first_unusable_path_is_the_one_reported(tmp_path):
+    write(tmp_path, {**steps_of("many-small"), "step_5": b"", "step_9": b"\xff" * 99})
+    [(_, message)] = outcomes("steps", *sorted(tmp_path.iterdir()), status=3)
+    assert "step_5: the file is empty" in message
+
+
+@pytest.mark.parametrize("words", ["report", "export --to chrome -o -"])
+def test_jobs_is_the_most_threads_and_none_is_needed(folder, tmp_path, words):
+    counter = tmp_path / "count_threads.so"
+    execute("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", counter, Path(__file__).with_name("count_threads.c"))
+    env = {"LD_PRELOAD": counter, "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
+    runs = {jobs: run(*words.split(), "--jobs", jobs, folder, env=env) for jobs in (1, 3)}
+    assert [done.stderr.splitlines()[-1] for done in runs.values()] == ["threads: 1", "threads: 3"]
+    assert run(*words.split(), "--jobs", 3, folder, env={**env, "REFUSE_THREADS": 1}).stdout == runs[1].stdout
