@@ -4,14 +4,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <pthread.h>
+#include <isa-l/igzip_lib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/arena.h"
+
+/* ISA-L picks vector instructions for the processor when it runs, and is many times faster than zlib. */
+typedef struct {
+    struct isal_zstream stream;
+    uint8_t tables[ISAL_DEF_LVL2_DEFAULT];
+    uint8_t packed[1 << 16];
+} packer;
 
 struct ss_output {
     const char *path;
@@ -19,12 +25,8 @@ struct ss_output {
     ss_text draft; /* The name that the file has until it is complete. */
     bool unnamed;  /* The draft has no name yet, so a killed process leaves nothing behind. */
     int file;
-    gzFile gzip;
+    packer *gzip;
     int cause; /* The first errno. */
-
-    bool background, writing;
-    pthread_t writer;
-    ss_text pending;
 };
 
 bool ss_write_all(int file, ss_bytes bytes) {
@@ -64,14 +66,21 @@ static int open_draft(ss_output *output) {
 
 void ss_output_compress(ss_output *output) {
     if (output->cause || output->gzip) return;
-    output->gzip = gzdopen(dup(output->file), "wb1");
+    output->gzip = calloc(1, sizeof *output->gzip);
     keep_cause(output, output->gzip != NULL);
+    if (!output->gzip) return;
+    struct isal_zstream *stream = &output->gzip->stream;
+    isal_deflate_init(stream);
+    stream->gzip_flag = IGZIP_GZIP;
+    stream->level = 2;
+    stream->level_buf = output->gzip->tables;
+    stream->level_buf_size = sizeof output->gzip->tables;
 }
 
-ss_output *ss_output_open(const char *path, bool background, ss_error *err) {
+ss_output *ss_output_open(const char *path, ss_error *err) {
     ss_output *output = calloc(1, sizeof *output);
     if (!output) return NULL;
-    *output = (ss_output){.path = path, .background = background};
+    *output = (ss_output){.path = path};
     struct stat status;
     if (strcmp(path, "-") == 0) {
         output->file = dup(STDOUT_FILENO);
@@ -87,30 +96,32 @@ ss_output *ss_output_open(const char *path, bool background, ss_error *err) {
     return NULL;
 }
 
-static void *write_pending(void *argument) {
-    ss_output *output = argument;
-    const ss_bytes bytes = ss_text_bytes(&output->pending);
-    keep_cause(output, output->gzip ? gzfwrite(bytes.data, 1, bytes.size, output->gzip) == bytes.size
-                                    : ss_write_all(output->file, bytes));
-    output->pending.size = 0;
-    return NULL;
-}
-
-static void wait_for_writer(ss_output *output) {
-    if (output->writing) pthread_join(output->writer, NULL);
-    output->writing = false;
+static bool write_packed(ss_output *output, ss_bytes bytes, bool is_last) {
+    packer *gzip = output->gzip;
+    struct isal_zstream *stream = &gzip->stream;
+    do {
+        const ss_bytes piece = ss_head(bytes, INT32_MAX);
+        stream->next_in = (uint8_t *)piece.data;
+        stream->avail_in = (uint32_t)piece.size;
+        stream->next_out = gzip->packed;
+        stream->avail_out = sizeof gzip->packed;
+        stream->end_of_stream = is_last;
+        errno = EIO;
+        if (isal_deflate(stream) != COMP_OK ||
+            !ss_write_all(output->file, (ss_bytes){(char *)gzip->packed, sizeof gzip->packed - stream->avail_out}))
+            return false;
+        bytes = ss_after(bytes, piece.size - stream->avail_in);
+    } while (is_last ? stream->internal_state.state != ZSTATE_END : bytes.size > 0);
+    return true;
 }
 
 bool ss_output_write(ss_output *output, ss_text *text) {
-    wait_for_writer(output);
     if (text->failed && !output->cause) output->cause = ENOMEM;
     if (output->cause) return false;
-    const ss_text emptied = output->pending;
-    output->pending = *text;
-    *text = emptied;
-    output->writing = output->background && pthread_create(&output->writer, NULL, write_pending, output) == 0;
-    if (!output->writing) write_pending(output);
-    return true;
+    const ss_bytes bytes = ss_text_bytes(text);
+    keep_cause(output, output->gzip ? write_packed(output, bytes, false) : ss_write_all(output->file, bytes));
+    text->size = 0;
+    return !output->cause;
 }
 
 static void name_draft(ss_output *output) {
@@ -120,8 +131,7 @@ static void name_draft(ss_output *output) {
 }
 
 bool ss_output_finish(ss_output *output, bool complete, ss_error *err) {
-    wait_for_writer(output);
-    if (output->gzip) keep_cause(output, gzclose(output->gzip) == Z_OK);
+    if (output->gzip && complete && !output->cause) keep_cause(output, write_packed(output, SS_NO_BYTES, true));
     if (output->unnamed && complete && !output->cause) name_draft(output);
     if (output->file >= 0) keep_cause(output, close(output->file) == 0);
     if (output->target && output->file >= 0) {
@@ -132,7 +142,7 @@ bool ss_output_finish(ss_output *output, bool complete, ss_error *err) {
     const bool ok = complete && !output->cause;
     if (output->cause) ss_fail(err, SS_BAD_OUTPUT, "%s: cannot be written: %s", output->path, strerror(output->cause));
     ss_text_free(&output->draft);
-    ss_text_free(&output->pending);
+    free(output->gzip);
     free(output->target);
     free(output);
     return ok;
@@ -217,7 +227,7 @@ ss_output *ss_output_folder_add(ss_output_folder *folder, const char *name, ss_e
         fail_in_folder(folder->path, errno, err);
         return NULL;
     }
-    ss_output *output = ss_output_open(path, false, err);
+    ss_output *output = ss_output_open(path, err);
     if (output) output->path = final_path;
     return output;
 }

@@ -6,11 +6,11 @@
 
 typedef struct ss_output ss_output;
 
-/* Borrows `path`; "-" is standard output. With `background`, a second thread compresses and writes. */
-ss_output *ss_output_open(const char *path, bool background, ss_error *err);
+/* Borrows `path`; "-" is standard output. */
+ss_output *ss_output_open(const char *path, ss_error *err);
 /* Has it gzipped whatever its name. Call this before the first write. */
 void ss_output_compress(ss_output *output);
-/* Takes the contents of `text` and leaves it empty. False once anything has failed; `ss_output_finish` says why. */
+/* Writes `text` and leaves it empty. False once anything has failed; `ss_output_finish` says why. */
 bool ss_output_write(ss_output *output, ss_text *text);
 /* Puts the file in place if `complete` and nothing failed, else leaves the path as it was. Frees `output`. */
 bool ss_output_finish(ss_output *output, bool complete, ss_error *err);

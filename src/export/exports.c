@@ -89,7 +89,7 @@ static bool describe(const exporter *format, const summary_row *row, ss_result *
 static bool write_out(const exporter *format, const ss_selection *selection, const ss_export_options *options,
                       ss_export_totals *totals, ss_result *result, ss_error *err) {
     if (format->write_file) {
-        ss_output *output = ss_output_open(options->path, selection->profile->threads > 1, err);
+        ss_output *output = ss_output_open(options->path, err);
         return output &&
                ss_output_finish(output, format->write_file(selection, options, output, totals, result, err), err);
     }

@@ -26,7 +26,7 @@ bool ss_tfprof_reply_free(ss_tfprof_reply *reply) {
 }
 
 static bool write_file(const char *path, ss_text *text, ss_error *err) {
-    ss_output *output = text->failed ? NULL : ss_output_open(path, false, err);
+    ss_output *output = text->failed ? NULL : ss_output_open(path, err);
     return output && ss_output_finish(output, ss_output_write(output, text), err);
 }
 

@@ -1,6 +1,7 @@
 """Inputs that are read on several threads give the answers of arithmetic, and the same bytes as on one."""
 
 import gzip
+import sys
 from pathlib import Path
 
 import pytest
@@ -80,10 +81,30 @@ def test_the_first_unusable_path_is_the_one_reported(tmp_path):
     assert "step_5: the file is empty" in message
 
 
+def test_a_large_export_unpacks_to_the_plain_one(folder, tmp_path):
+    for name in ("out.json", "out.json.gz"):
+        run("export", "--to", "chrome", "-o", tmp_path / name, folder)
+    assert gzip.decompress((tmp_path / "out.json.gz").read_bytes()) == (tmp_path / "out.json").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def counter(tmp_path_factory):
+    library = tmp_path_factory.mktemp("counter") / "count_threads.so"
+    execute("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("count_threads.c"))
+    return library
+
+
+@pytest.mark.parametrize("shape", ["several-large"])
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_python_passes_jobs_on(tmp_path, shape, counter, package_env, jobs):
+    code = f"import stepscope, sys; stepscope.open(sys.argv[1], jobs={jobs}).report()"
+    env = {**package_env, "LD_PRELOAD": f"{package_env.get('LD_PRELOAD', '')} {counter}"}
+    done = execute(sys.executable, "-c", code, write(tmp_path, steps_of(shape)), env=env)
+    assert done.stderr.splitlines()[-1] == f"threads: {jobs}"
+
+
 @pytest.mark.parametrize("words", ["report", "export --to chrome -o -"])
-def test_jobs_is_the_most_threads_and_none_is_needed(folder, tmp_path, words):
-    counter = tmp_path / "count_threads.so"
-    execute("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", counter, Path(__file__).with_name("count_threads.c"))
+def test_jobs_is_the_most_threads_and_none_is_needed(folder, counter, words):
     env = {"LD_PRELOAD": counter, "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
     runs = {jobs: run(*words.split(), "--jobs", jobs, folder, env=env) for jobs in (1, 3)}
     assert [done.stderr.splitlines()[-1] for done in runs.values()] == ["threads: 1", "threads: 3"]
