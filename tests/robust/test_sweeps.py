@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import FIXTURES, STEPSCOPE, execute
+from support.large import large_step
 from support.samples import RECORDING, gpu_step, recorded, samples
 from support.synthetic import write
 
@@ -57,6 +58,19 @@ def test_each_allocation_of_a_reader_fails(tmp_path, form):
 def test_each_allocation_for_a_gpu_step_fails(tmp_path, words):
     write(tmp_path, {"in": gpu_step()})
     assert_right_or_refused(*sweep(tmp_path, "allocations", *words.split(), "in"), "memory")
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize(("files", "runs", "words"), [(1, 8200, "advise"), (1, 8200, EXPORTS[0]), (6, 300, "ops")])
+def test_each_allocation_fails_on_several_threads(tmp_path, files, runs, words):
+    write(tmp_path / "in", {f"step_{number}": large_step(number * 10**9, runs, 5) for number in range(files)})
+    assert_right_or_refused(*sweep(tmp_path, "allocations", *words.split(), "--jobs", 3, "in"), "memory")
+
+
+@pytest.mark.threads
+def test_each_write_fails_on_several_threads(tmp_path):
+    write(tmp_path, {"in": large_step(0, 8200, 5)})
+    assert_right_or_refused(*sweep(tmp_path, "writes", *EXPORTS[0].split(), "--jobs", 3, "in"), "no space left")
 
 
 @pytest.mark.parametrize("words", ["op", "graph --output=json", "code --op_log_path=in/tfprof_log", "advise"])
