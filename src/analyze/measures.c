@@ -10,7 +10,7 @@ typedef struct {
     ss_measures *measures;
 } request;
 
-/* The usage has the machine's too, but may not be ready. */
+/* The pass for usage measures the machine too, but it runs beside this one. */
 static bool measure_memory(const request *asked) {
     const ss_profile *profile = asked->selection->profile;
     const uint32_t kind = ss_kind_in_focus(asked->selection);

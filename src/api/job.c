@@ -57,7 +57,11 @@ static bool read_share(void *context, uint32_t item, uint32_t worker) {
 bool ss_job_read(const ss_job_request *request, const ss_ledger *survey, const ss_indices *pieces, ss_job *job) {
     const uint32_t threads = ss_choose_threads(request->threads);
     const uint32_t count = (uint32_t)ss_max(ss_min(threads, pieces->count), 1);
-    backlog work = {request, survey, pieces, SS_NEW_ARRAY(ss_job, count), threads / count};
+    backlog work = {.request = request,
+                    .survey = survey,
+                    .pieces = pieces,
+                    .shares = SS_NEW_ARRAY(ss_job, count),
+                    .threads_each = threads / count};
     if (!work.shares) return false;
     work.shares[0] = *job;
     for (uint32_t i = 1; i < count; i++) ss_job_init(&work.shares[i]);

@@ -8,7 +8,13 @@
 
 #include "base/vector.h"
 
-enum { MOST_CHOSEN = 8, MOST_THREADS = 256, SLOTS_PER_THREAD = 4, CACHE_LINE_PAIR = 128 };
+enum {
+    MOST_CHOSEN = 8,
+    MOST_THREADS = 256,
+    MOST_IN_RELAY = 8, /* One thread finishes every piece, so more would only hold more pieces in memory. */
+    SLOTS_PER_THREAD = 4,
+    CACHE_LINE_PAIR = 128,
+};
 
 uint32_t ss_choose_threads(int64_t asked) {
     if (asked > 0) return (uint32_t)ss_min(asked, MOST_THREADS);
@@ -23,13 +29,13 @@ typedef struct {
 
 /* Signals stay with the threads of the program that uses the library, apart from those that a fault raises. */
 static void start_helpers(crew *helpers, uint32_t wanted, void *(*run)(void *), void *argument) {
+    static const int faults[] = {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGTRAP};
     helpers->count = 0;
     if (wanted == 0) return;
     sigset_t blocked;
     sigset_t usual;
     sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
+    for (size_t i = 0; i < SS_COUNT(faults); i++) sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &usual);
     while (helpers->count < ss_min(wanted, MOST_THREADS) &&
            pthread_create(&helpers->threads[helpers->count], NULL, run, argument) == 0)
@@ -149,6 +155,7 @@ static bool lead(ring *state) {
 }
 
 bool ss_relay_run(const ss_relay *relay, uint32_t threads) {
+    threads = (uint32_t)ss_min(threads, MOST_IN_RELAY);
     ring state = {.relay = relay,
                   .slot_count = threads > 1 ? (size_t)threads * SLOTS_PER_THREAD : 1,
                   /* Threads that write to one cache line slow each other down. */

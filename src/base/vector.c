@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 /* Page faults are a fifth of the time for a large trace. The advice covers the whole block, because realloc cannot move
- * a mapping that has been split. */
+ * a mapping that has been split. On a block in the ordinary heap it outlasts `free`, at no cost but larger pages. */
 static void *favour_huge_pages(void *block, size_t size) {
     enum { WORTHWHILE_BYTES = 4 << 20 };
     if (!block || size < WORTHWHILE_BYTES) return block;

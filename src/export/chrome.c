@@ -16,14 +16,14 @@ typedef struct {
     ss_text arrow_head;
 } part;
 
-/* What a part's text is made from. Planning changes its own state all the time, so each thread has a copy of this. */
+/* What a part's text is made from. Each thread copies it, to stay off the cache lines that planning writes to. */
 typedef struct {
     const ss_profile *profile;
     const ss_bytes *op_text, *outputs_text, *allocator_text;
-} sources;
+} materials;
 
 typedef struct {
-    sources from;
+    materials from;
     ss_output *output;
     ss_export_totals *totals;
     ss_chrome_plan *plan;
@@ -75,7 +75,7 @@ __attribute__((always_inline)) static inline void begin_on_lane(part *text, cons
     put_microseconds(&text->out, ",\"ts\":", time_ns);
 }
 
-static void write_execution(part *text, const sources *from, const ss_planned_event *event) {
+static void write_execution(part *text, const materials *from, const ss_planned_event *event) {
     const ss_execution *execution = &from->profile->executions.items[event->index];
     begin_on_lane(text, "{\"ph\":\"X\",\"cat\":\"Op\"", event->lane, execution->start_ns);
     put_microseconds(&text->out, ",\"dur\":", execution->duration_ns);
@@ -143,7 +143,7 @@ static void write_arrow(part *text, const ss_profile *profile, const ss_planned_
     text->event_count++;
 }
 
-static void write_counter(part *text, const sources *from, const ss_planned_event *event) {
+static void write_counter(part *text, const materials *from, const ss_planned_event *event) {
     const ss_allocation *allocation = &from->profile->allocations.items[event->index];
     begin_event(text, "{\"ph\":\"C\",\"cat\":\"Memory\",\"tid\":0", event->group);
     put_microseconds(&text->out, ",\"ts\":", allocation->time_ns);
@@ -182,8 +182,8 @@ static bool plan_part(void *context, void *slot) {
 }
 
 static void write_part(void *context, void *slot) {
-    const sources own = ((const writer *)context)->from;
-    const sources *from = &own;
+    const materials own = ((const writer *)context)->from;
+    const materials *from = &own;
     part *text = slot;
     for (const ss_planned_event *event = text->planned.items; event < SS_END(text->planned); event++) {
         switch (event->sort) {
@@ -220,7 +220,12 @@ static bool write_steps(writer *state) {
     for (uint32_t i = 0; i < selection->steps.count; i++)
         records += (int64_t)ss_selected_step(selection, i)->executions.count +
                    ss_selected_step(selection, i)->activities.count;
-    const ss_relay relay = {state, sizeof(part), plan_part, write_part, flush_part, free_part};
+    const ss_relay relay = {.context = state,
+                            .slot_size = sizeof(part),
+                            .take = plan_part,
+                            .work = write_part,
+                            .finish = flush_part,
+                            .free_slot = free_part};
     return ss_relay_run(&relay, ss_threads_for(selection->profile, records)) && !state->plan_failed;
 }
 

@@ -69,7 +69,7 @@ static bool link_step(void *context, uint32_t item, uint32_t worker) {
     const pass *state = context;
     const ss_step *step = &state->profile->steps.items[item];
     scratch *own = &state->by_worker[worker];
-    ss_owners owners = own->owners; /* Its neighbours in the array are in use too. */
+    ss_owners owners = own->owners; /* A copy, which shares no cache line with other threads'. */
     if (claim_executions(state->profile, &owners, step, state->claimed))
         release_asynchronous(state->profile, step, own->latest_on_thread);
     return true;

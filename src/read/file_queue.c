@@ -2,7 +2,7 @@
 
 #include "base/threads.h"
 
-/* A larger file has work enough for all threads by itself. */
+/* A larger file is too much to keep waiting. It is read alone, and shares out the records of its steps. */
 enum { LARGE_FILE_BYTES = 1 << 20, BYTES_PER_THREAD = 256 << 10 };
 
 typedef struct {
@@ -65,8 +65,13 @@ bool ss_load_in_turn(const ss_file_queue *queue) {
         for (end = first; end < count && can_go_ahead(&files[end]); end++) size_bytes += files[end].size_bytes;
         const int64_t threads = ss_min(ss_min(queue->threads, end - first), size_bytes / BYTES_PER_THREAD);
         if (threads > 1) {
-            small_files run = {queue, first, end};
-            const ss_relay relay = {&run, sizeof(waiting_file), take_file, open_ahead, load_waiting, free_waiting};
+            small_files run = {.queue = queue, .next = first, .end = end};
+            const ss_relay relay = {.context = &run,
+                                    .slot_size = sizeof(waiting_file),
+                                    .take = take_file,
+                                    .work = open_ahead,
+                                    .finish = load_waiting,
+                                    .free_slot = free_waiting};
             ok = ss_relay_run(&relay, (uint32_t)threads);
             continue;
         }

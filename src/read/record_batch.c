@@ -144,18 +144,19 @@ static void fetch_ahead(const ss_wire *in, size_t size) {
     for (size_t offset = 0; offset < size; offset += CACHE_LINE) __builtin_prefetch(ahead + offset);
 }
 
-static bool read_fields(ss_record_batch *batch, ss_row_role role, ss_wire in) {
+static bool read_fields(ss_record_batch *batch, ss_row_role role, ss_wire in, uint32_t most_items) {
     row_decoder decoder = {.batch = batch, .role = role};
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
         fetch_ahead(&in, field.bytes.size);
         if (field.tag == PB_ROW_RECORD) ok = read_record(&decoder, ss_wire_enter(&in, field.bytes));
         if (field.tag == PB_ROW_THREAD_NAME) ok = read_thread_name(batch, &in, field.bytes);
+        ok = ok && batch->items.count <= most_items;
     }
     return ok;
 }
 
-void ss_batch_decode(ss_record_batch *batch, const ss_row_texts *rows, const char *buffer_end) {
+static bool decode(ss_record_batch *batch, const ss_row_texts *rows, const char *buffer_end, uint32_t most_items) {
     batch->items.count = batch->outputs.count = batch->notes.count = 0;
     batch->fault = (ss_wire_fault){.buffer_end = buffer_end};
     bool ok = true;
@@ -166,9 +167,13 @@ void ss_batch_decode(ss_record_batch *batch, const ss_row_texts *rows, const cha
                             i == batch->to.row ? batch->to.at : row->message.data + row->message.size, &batch->fault};
         const ss_batch_item start = {.sort = SS_ITEM_ROW,
                                      .record = {.name = row->name, .label = row->nearest_executor}};
-        ok = (goes_on || SS_PUSH(batch->items, start)) && read_fields(batch, ss_row_role_of(row->name), in);
+        ok = (goes_on || SS_PUSH(batch->items, start)) && read_fields(batch, ss_row_role_of(row->name), in, most_items);
     }
-    batch->failed = !ok;
+    return ok;
+}
+
+void ss_batch_decode(ss_record_batch *batch, const ss_row_texts *rows, const char *buffer_end) {
+    batch->failed = !decode(batch, rows, buffer_end, UINT32_MAX);
 }
 
 ss_row_place ss_place_after(const ss_row_texts *rows, ss_row_place from, size_t size) {
@@ -213,13 +218,14 @@ bool ss_list_rows(ss_wire step_stats, ss_row_texts *rows) {
 }
 
 void ss_batch_decode_whole(ss_record_batch *batch, ss_wire step_stats) {
+    enum { MOST_ITEMS = 1 << 15 }; /* An item can be fifty times the size of its record. */
     ss_row_texts rows = {0};
     batch->whole = SS_NO_BYTES;
-    if (ss_list_rows(step_stats, &rows) && !step_stats.fault->at) {
+    if (ss_list_rows(step_stats, &rows) && !step_stats.fault->at && rows.count <= MOST_ITEMS) {
         batch->from = (ss_row_place){0};
         batch->to = (ss_row_place){.row = rows.count};
-        ss_batch_decode(batch, &rows, step_stats.fault->buffer_end);
-        if (!batch->failed) batch->whole = (ss_bytes){step_stats.at, (size_t)(step_stats.end - step_stats.at)};
+        if (decode(batch, &rows, step_stats.fault->buffer_end, MOST_ITEMS))
+            batch->whole = (ss_bytes){step_stats.at, (size_t)(step_stats.end - step_stats.at)};
     }
     free(rows.items);
 }

@@ -50,6 +50,6 @@ bool ss_list_rows(ss_wire step_stats, ss_row_texts *rows);
 ss_row_place ss_place_after(const ss_row_texts *rows, ss_row_place from, size_t size);
 /* Decodes what lies between the batch's two places. `buffer_end` is that of the cursor that gave the rows. */
 void ss_batch_decode(ss_record_batch *batch, const ss_row_texts *rows, const char *buffer_end);
-/* Leaves `whole` empty if that cannot be done. */
+/* Leaves `whole` empty if that cannot be done in a few megabytes. */
 void ss_batch_decode_whole(ss_record_batch *batch, ss_wire step_stats);
 void ss_batch_free(ss_record_batch *batch);

@@ -161,7 +161,12 @@ static void free_batch(void *slot) { ss_batch_free(slot); }
 
 static bool add_in_batches(step_reader *step, ss_wire step_stats) {
     if (!ss_list_rows(step_stats, &step->rows)) return false;
-    const ss_relay relay = {step, sizeof(ss_record_batch), take_batch, decode_batch, finish_batch, free_batch};
+    const ss_relay relay = {.context = step,
+                            .slot_size = sizeof(ss_record_batch),
+                            .take = take_batch,
+                            .work = decode_batch,
+                            .finish = finish_batch,
+                            .free_slot = free_batch};
     const int64_t worthwhile = (step_stats.end - step_stats.at) / BYTES_PER_THREAD;
     return step_stats.fault->at ||
            ss_relay_run(&relay, (uint32_t)ss_min(step->reader.builder->reading->threads, worthwhile)) ||
@@ -172,7 +177,8 @@ bool ss_step_stats_add(ss_step_builder *builder, ss_wire step_stats) {
     step_reader step = {
         .reader.builder = builder, .fault = step_stats.fault, .buffer_end = step_stats.fault->buffer_end};
     const ss_record_batch *decoded = builder->reading->decoded;
-    const bool is_decoded = decoded && decoded->whole.size && decoded->whole.data == step_stats.at;
+    const bool is_decoded = decoded && decoded->whole.size && decoded->whole.data == step_stats.at &&
+                            decoded->whole.data + decoded->whole.size == step_stats.end;
     const bool ok =
         (is_decoded ? add_batch(&step, decoded) : add_in_batches(&step, step_stats)) && assign_threads(&step.reader);
     free(step.rows.items);

@@ -8,12 +8,17 @@
 
 enum { ITEMS = 3000, MOST_THREADS = 5 };
 
+/* Holds one thread back, so that it cannot do everything before the others have started. */
+static void wait_for(const atomic_uint *count) {
+    for (int tries = 0; *count == 0 && tries < 10; tries++) usleep(1000);
+}
+
 /* cmocka's assertions belong to one thread, so the others only count what is wrong. */
 typedef struct {
     uint32_t threads, failing_item;
     uint32_t times_done[ITEMS];
     atomic_bool is_busy[MOST_THREADS];
-    atomic_uint clashes;
+    atomic_uint clashes, done_by_others;
 } chores;
 
 static bool do_chore(void *context, uint32_t item, uint32_t worker) {
@@ -23,6 +28,8 @@ static bool do_chore(void *context, uint32_t item, uint32_t worker) {
         return true;
     }
     state->times_done[item]++;
+    state->done_by_others += worker > 0;
+    if (worker == 0 && state->threads > 1) wait_for(&state->done_by_others);
     if (item % 200 == 0) usleep(100);
     state->is_busy[worker] = false;
     return item != state->failing_item;
@@ -34,6 +41,7 @@ static void each_chore_is_done_once_by_a_worker_of_its_own(void **unused) {
         chores state = {.threads = threads, .failing_item = SS_NONE};
         assert_true(ss_share_out(threads, ITEMS, do_chore, &state));
         assert_int_equal(state.clashes, 0);
+        assert_int_equal(state.done_by_others > 0, threads > 1);
         for (uint32_t i = 0; i < ITEMS; i++) assert_int_equal(state.times_done[i], 1);
         state.failing_item = 17;
         assert_false(ss_share_out(threads, ITEMS, do_chore, &state));
@@ -44,6 +52,7 @@ static void each_chore_is_done_once_by_a_worker_of_its_own(void **unused) {
 typedef struct {
     uint32_t count, taken, finished, last_wanted;
     pthread_t caller;
+    bool has_helpers;
     atomic_uint worked_by_helpers;
 } stream;
 
@@ -65,6 +74,7 @@ static void work(void *context, void *slot) {
     if (own->square) *own->square = (uint64_t)own->number * own->number;
     if (own->number % 100 == 0) usleep(300); /* Later pieces overtake this one. */
     state->worked_by_helpers += !pthread_equal(pthread_self(), state->caller);
+    if (state->has_helpers) wait_for(&state->worked_by_helpers);
 }
 
 static bool finish(void *context, void *slot) {
@@ -79,7 +89,14 @@ static void free_piece(void *slot) { free(((piece *)slot)->square); }
 
 static bool run_stream(stream *state, uint32_t threads) {
     state->caller = pthread_self();
-    return ss_relay_run(&(ss_relay){state, sizeof(piece), take, work, finish, free_piece}, threads);
+    state->has_helpers = threads > 1;
+    const ss_relay relay = {.context = state,
+                            .slot_size = sizeof(piece),
+                            .take = take,
+                            .work = work,
+                            .finish = finish,
+                            .free_slot = free_piece};
+    return ss_relay_run(&relay, threads);
 }
 
 static void pieces_are_finished_in_order_by_the_caller(void **unused) {
@@ -90,7 +107,7 @@ static void pieces_are_finished_in_order_by_the_caller(void **unused) {
             stream state = {.count = counts[i], .last_wanted = SS_NONE};
             assert_true(run_stream(&state, threads));
             assert_int_equal(state.finished, counts[i]);
-            assert_true(threads > 1 || state.worked_by_helpers == 0);
+            if (counts[i] == ITEMS) assert_int_equal(state.worked_by_helpers > 0, threads > 1);
         }
     }
 }

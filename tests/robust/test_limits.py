@@ -45,6 +45,16 @@ def test_a_file_that_unpacks_too_far(tmp_path):
     assert str(path) in message and "unpacks to over 256 MB" in message and "--limit-factor" in message
 
 
+def test_files_of_tiny_records_are_not_all_decoded_at_once(tmp_path):
+    """Decoded whole, these would take a gigabyte."""
+    crowded = field(1, field(1, field(1, "/odd") + field(2, b"") * 300_000))
+    write(tmp_path, {"step": STEP, **{f"crowded_{number}": crowded for number in range(32)}})
+    env = environment(ASAN_OPTIONS="exitcode=99:quarantine_size_mb=16")
+    with subprocess.Popen([STEPSCOPE, "steps", "--jobs", "8", tmp_path], stdout=subprocess.DEVNULL, env=env) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    assert status == 0 and used.ru_maxrss < 700_000
+
+
 def test_a_timeline_that_unpacks_too_far_until_the_limit_is_raised(tmp_path):
     path = tmp_path / "timeline.json.gz"
     timeline = zlib.decompress((FIXTURES / "formats/timeline.json.gz").read_bytes(), 31).rstrip()

@@ -75,6 +75,23 @@ def test_damage_is_found_at_the_same_byte(tmp_path, shape, share, harm):
     assert len(view("steps", "--all", tmp_path)["steps"]) == len(files) - 1
 
 
+@pytest.mark.parametrize(
+    ("runs", "harm", "problem"),
+    [
+        (9000, lambda data: data, None),
+        (NAMES, lambda data: data[: len(data) // 2], "step_1: "),
+        (NAMES, lambda data: data[:-8] + bytes(4) + data[-4:], "step_1: the gzip stream is damaged"),
+    ],
+    ids=["too-large-to-wait", "cut", "damaged"],
+)
+def test_an_odd_gzip_file_among_small_ones(tmp_path, runs, harm, problem):
+    files = {**steps_of("many-small"), "step_1": harm(gzip.compress(large_step(10**9, runs, NAMES)))}
+    [(_, message)] = outcomes("steps", write(tmp_path, files))
+    assert problem in message if problem else message == ""
+    expected = (len(files) - 1) * NAMES + (0 if problem else runs)
+    assert view("sql", "--jobs", 2, "select count(*) as n from executions", tmp_path)["rows"] == [{"n": expected}]
+
+
 def test_the_first_unusable_path_is_the_one_reported(tmp_path):
     write(tmp_path, {**steps_of("many-small"), "step_5": b"", "step_9": b"\xff" * 99})
     [(_, message)] = outcomes("steps", *sorted(tmp_path.iterdir()), status=3)
@@ -103,9 +120,19 @@ def test_python_passes_jobs_on(tmp_path, shape, counter, package_env, jobs):
     assert done.stderr.splitlines()[-1] == f"threads: {jobs}"
 
 
+def preloading(library):
+    return {"LD_PRELOAD": library, "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
+
+
+@pytest.mark.parametrize(("files", "runs", "threads"), [(1, 3000, 3), (6, NAMES, 3), (1, 300, 1)])
+def test_reading_has_threads_where_there_are_too_few_records_for_anything_else(tmp_path, counter, files, runs, threads):
+    write(tmp_path, {f"step_{number}": large_step(number * 10**9, runs, NAMES) for number in range(files)})
+    assert run("steps", "--jobs", 3, tmp_path, env=preloading(counter)).stderr == f"threads: {threads}\n"
+
+
 @pytest.mark.parametrize("words", ["report", "export --to chrome -o -"])
 def test_jobs_is_the_most_threads_and_none_is_needed(folder, counter, words):
-    env = {"LD_PRELOAD": counter, "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
+    env = preloading(counter)
     runs = {jobs: run(*words.split(), "--jobs", jobs, folder, env=env) for jobs in (1, 3)}
     assert [done.stderr.splitlines()[-1] for done in runs.values()] == ["threads: 1", "threads: 3"]
     assert run(*words.split(), "--jobs", 3, folder, env={**env, "REFUSE_THREADS": 1}).stdout == runs[1].stdout
