@@ -1,10 +1,12 @@
 """Checks that ten times the input costs at most twelve times the time and memory, on awkward synthetic traces.
 
-Time is CPU time, which a busy machine disturbs least. Use bench/run.
+Time is the CPU time of all threads, so they cannot hide growth. The sizes run in turns, so a slow spell of the machine
+falls on both. Use bench/run.
 """
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -78,7 +80,8 @@ def check(program: Path, shapes: List[str], runs: int) -> None:
             folders = [synthetic.write(Path(scratch, str(size)), SHAPES[shape](size)) for size in SIZES]
             rows = []
             for command in COMMANDS:
-                small, large = (min(cost(program, command, folder) for _ in range(runs)) for folder in folders)
+                in_turns = [[cost(program, command, folder) for folder in folders] for _ in range(runs)]
+                small, large = (statistics.median_low(costs) for costs in zip(*in_turns))
                 growth = [
                     min(after / before, 999) if after < float("inf") else 999 for before, after in zip(small, large)
                 ]
@@ -94,7 +97,7 @@ def check(program: Path, shapes: List[str], runs: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("shapes", nargs="*", default=list(SHAPES))
     options = parser.parse_intermixed_args()
     check(options.program, options.shapes, options.runs)

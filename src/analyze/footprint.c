@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const ss_profile *profile;
     SS_VECTOR(member) members;
-    ss_map by_name;
+    uint32_t *by_name;
 } census;
 
 const char *ss_holding_name(ss_holding holding) {
@@ -33,7 +33,7 @@ ss_holding ss_holding_of(const ss_profile *profile, const ss_holder *holder) {
 }
 
 static member *find(const census *state, ss_string name) {
-    const uint32_t index = ss_map_get(&state->by_name, SS_KEY(name, 0, 0));
+    const uint32_t index = state->by_name && name != SS_NONE ? state->by_name[name] : SS_NONE;
     return index < state->members.count ? &state->members.items[index] : NULL;
 }
 
@@ -45,13 +45,14 @@ static int64_t size_of(const ss_profile *profile, const ss_op *op, ss_outputs ou
 static bool count_members(census *state, const ss_step *step) {
     const ss_profile *profile = state->profile;
     bool *seen = SS_NEW_ARRAY(bool, profile->ops.count);
-    bool ok = seen != NULL;
+    state->by_name = ss_new_indices(ss_pool_size(&profile->strings));
+    bool ok = seen && state->by_name;
     SS_EACH(i, step->executions) {
         const ss_execution *execution = &profile->executions.items[i];
         if (!ok || seen[execution->op]) continue;
         seen[execution->op] = true;
-        ok = ss_map_put(&state->by_name, SS_KEY(ss_op_of(profile, i)->name, 0, 0), state->members.count) &&
-             SS_PUSH(state->members,
+        state->by_name[ss_op_of(profile, i)->name] = state->members.count;
+        ok = SS_PUSH(state->members,
                      (member){.op = execution->op, .outputs = execution->outputs, .read_bytes = SS_UNKNOWN});
     }
     SS_EACH(i, step->allocations) {
@@ -172,7 +173,7 @@ bool ss_measure_footprint(const ss_profile *profile, const ss_step *step, uint32
         if (holding == SS_HOLDS_OTHER_STATE) footprint->persistent_bytes = footprint->total_bytes;
     }
     free(state.members.items);
-    ss_map_free(&state.by_name);
+    free(state.by_name);
     ss_map_free(&variable_shapes);
     return ok;
 }

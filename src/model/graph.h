@@ -80,6 +80,10 @@ typedef struct {
     bool used;          /* It describes at least one step. */
 } ss_graph;
 
+typedef struct {
+    uint32_t graph, node;
+} ss_node_place;
+
 /* What there is to report on when nothing was traced. */
 typedef struct {
     uint32_t graph, log; /* Either may be SS_NONE. The graph's `trainable` flags are settled. */

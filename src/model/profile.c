@@ -4,13 +4,13 @@
 
 void ss_profile_free(ss_profile *profile) {
     void *const arrays[] = {
-        profile->sources.items,    profile->folders.items,     profile->messages.items,  profile->graphs.items,
-        profile->nodes.items,      profile->edges.items,       profile->frames.items,    profile->devices.items,
-        profile->tracks.items,     profile->allocators.items,  profile->ops.items,       profile->steps.items,
-        profile->executions.items, profile->activities.items,  profile->runs.items,      profile->processes.items,
-        profile->facts.items,      profile->allocations.items, profile->kinds.items,     profile->calls.items,
-        profile->settings.items,   profile->functions.items,   profile->nested_ns.items, profile->samples.items,
-        profile->gauges.items,     profile->causes.items,
+        profile->sources.items,    profile->folders.items,     profile->messages.items,    profile->graphs.items,
+        profile->nodes.items,      profile->edges.items,       profile->frames.items,      profile->devices.items,
+        profile->tracks.items,     profile->allocators.items,  profile->ops.items,         profile->steps.items,
+        profile->executions.items, profile->activities.items,  profile->runs.items,        profile->processes.items,
+        profile->facts.items,      profile->allocations.items, profile->kinds.items,       profile->calls.items,
+        profile->settings.items,   profile->functions.items,   profile->nested_ns.items,   profile->samples.items,
+        profile->gauges.items,     profile->causes.items,      profile->first_nodes.items,
     };
     ss_map *const maps[] = {
         &profile->node_by_name,  &profile->op_by_identity,      &profile->device_by_name,
@@ -127,7 +127,10 @@ bool ss_profile_recording(ss_profile *profile, uint64_t recording_id, ss_string 
 }
 
 uint32_t ss_graph_find(const ss_profile *profile, uint32_t graph, ss_string name) {
-    return ss_map_get(&profile->node_by_name, SS_KEY(graph, name, 0));
+    if (name >= profile->first_nodes.count) return SS_NONE;
+    const ss_node_place first = profile->first_nodes.items[name];
+    return first.graph == graph || first.graph == SS_NONE ? first.node
+                                                          : ss_map_get(&profile->node_by_name, SS_KEY(graph, name, 0));
 }
 
 bool ss_graph_begin(ss_profile *profile, uint32_t source, bool is_log) {
@@ -141,6 +144,14 @@ bool ss_graph_add_node(ss_profile *profile, ss_node node) {
     const uint32_t graph = profile->graphs.count - 1;
     if (!SS_PUSH(profile->nodes, node)) return false;
     profile->graphs.items[graph].nodes.count++;
+    if (!node.in_function) {
+        while (profile->first_nodes.count <= node.name) {
+            if (!SS_PUSH(profile->first_nodes, (ss_node_place){SS_NONE, SS_NONE})) return false;
+        }
+        ss_node_place *first = &profile->first_nodes.items[node.name];
+        if (first->graph == SS_NONE) *first = (ss_node_place){.graph = graph, .node = profile->nodes.count - 1};
+        if (first->graph == graph) return true;
+    }
     const ss_key key = {graph, node.name, node.in_function ? node.type + 1 : 0};
     return ss_map_get(&profile->node_by_name, key) != SS_NONE ||
            ss_map_put(&profile->node_by_name, key, profile->nodes.count - 1);

@@ -53,6 +53,9 @@ typedef struct {
     int64_t origin_ns;   /* Time zero, since the epoch. */
     uint32_t threads;    /* How many a piece of work on it may use. */
 
+    /* By name: the first node outside a function. Names are mostly looked up in their own order, which suits the cache
+     * as a hash table does not. `node_by_name` has the other nodes. */
+    SS_VECTOR(ss_node_place) first_nodes;
     ss_map node_by_name, op_by_identity, device_by_name, track_by_name, allocator_by_name, folder_by_path, kind_by_key;
     ss_map string_by_hash; /* Of activities' names. */
 } ss_profile;
