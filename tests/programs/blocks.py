@@ -8,6 +8,7 @@ import os
 import resource
 import sys
 import threading
+import time
 import warnings
 
 from common import FEATURES, TARGETS, started_session, tf
@@ -78,12 +79,22 @@ linecache.cache[CELL] = (len(SOURCE), None, SOURCE.splitlines(True), CELL)
 with block("cell"):
     exec(compile(SOURCE, CELL, "exec"))
 
+
+def open_files():
+    """The sampler may be finishing its last look when a block ends, with a file open for a moment."""
+    counts = []
+    for _ in range(20):
+        time.sleep(0.01)
+        counts.append(len(os.listdir("/proc/self/fd")))
+    return min(counts)
+
+
 gc.collect()
-files_before = len(os.listdir("/proc/self/fd"))
+files_before = open_files()
 for number in range(5):
     with block("repeated-{}".format(number)):
         steps(1)
-facts["files_left_open"] = len(os.listdir("/proc/self/fd")) - files_before
+facts["files_left_open"] = open_files() - files_before
 
 limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
