@@ -76,3 +76,11 @@ def package_env(library, sanitizer_runtime):
         checks = "exitcode=99:detect_leaks=0:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0:malloc_context_size=0"
         changes.update(LD_PRELOAD=sanitizer_runtime, ASAN_OPTIONS=checks)
     return changes
+
+
+@pytest.fixture(scope="session")
+def thread_counter(tmp_path_factory):
+    """A library to preload. See its source."""
+    built = tmp_path_factory.mktemp("counter") / "count_threads.so"
+    execute("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", built, ROOT / "tests/support/count_threads.c")
+    return built

@@ -60,7 +60,6 @@ def test_each_allocation_for_a_gpu_step_fails(tmp_path, words):
     assert_right_or_refused(*sweep(tmp_path, "allocations", *words.split(), "in"), "memory")
 
 
-@pytest.mark.threads
 @pytest.mark.parametrize(("files", "runs", "words"), [(2, 4200, "advise"), (1, 8200, EXPORTS[0]), (6, 300, "ops")])
 def test_each_allocation_fails_on_several_threads(tmp_path, files, runs, words):
     write(tmp_path / "in", {f"step_{number}": large_step(number * 10**9, runs, 5) for number in range(files)})

@@ -1,11 +1,10 @@
 """Inputs that are read on several threads give the answers of arithmetic, and the same bytes as on one."""
 
+import functools
 import gzip
-import sys
-from pathlib import Path
 
 import pytest
-from support.cli import chrome, column, execute, ops, run, view
+from support.cli import chrome, column, ops, run, view
 from support.large import duration_of, large_step, name_of, records_of
 from support.synthetic import field, write
 
@@ -16,6 +15,7 @@ SHAPES = {"one-large": (1, 9000), "several-large": (3, 4500), "many-small": (24,
 COMMANDS = ["report --json", "info --json", "whatif --speed-up .*1=2", "export --to chrome -o -"]
 
 
+@functools.lru_cache
 def steps_of(shape):
     files, runs = SHAPES[shape]
     return {f"step_{number}": large_step(number * 10**9, runs, NAMES) for number in range(files)}
@@ -63,7 +63,7 @@ def test_the_output_does_not_depend_on_the_threads(folder, words):
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.95])
 @pytest.mark.parametrize("harm", ["cut", "record", "row"])
 def test_damage_is_found_at_the_same_byte(tmp_path, shape, share, harm):
-    files = steps_of(shape)
+    files = dict(steps_of(shape))
     data = files["step_1"]
     mirrors, records = records_of(10**9, SHAPES[shape][1], NAMES)
     record = (mirrors + records)[int(2 * len(records) * share)]
@@ -104,35 +104,20 @@ def test_a_large_export_unpacks_to_the_plain_one(folder, tmp_path):
     assert gzip.decompress((tmp_path / "out.json.gz").read_bytes()) == (tmp_path / "out.json").read_bytes()
 
 
-@pytest.fixture(scope="module")
-def counter(tmp_path_factory):
-    library = tmp_path_factory.mktemp("counter") / "count_threads.so"
-    execute("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("count_threads.c"))
-    return library
-
-
-@pytest.mark.parametrize("shape", ["several-large"])
-@pytest.mark.parametrize("jobs", [1, 3])
-def test_python_passes_jobs_on(tmp_path, shape, counter, package_env, jobs):
-    code = f"import stepscope, sys; stepscope.open(sys.argv[1], jobs={jobs}).report()"
-    env = {**package_env, "LD_PRELOAD": f"{package_env.get('LD_PRELOAD', '')} {counter}"}
-    done = execute(sys.executable, "-c", code, write(tmp_path, steps_of(shape)), env=env)
-    assert done.stderr.splitlines()[-1] == f"threads: {jobs}"
-
-
 def preloading(library):
     return {"LD_PRELOAD": library, "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
 
 
 @pytest.mark.parametrize(("files", "runs", "threads"), [(1, 3000, 3), (6, NAMES, 3), (1, 300, 1)])
-def test_reading_has_threads_where_there_are_too_few_records_for_anything_else(tmp_path, counter, files, runs, threads):
+def test_reading_uses_threads(tmp_path, thread_counter, files, runs, threads):
+    """These have too few records for any later work to start one."""
     write(tmp_path, {f"step_{number}": large_step(number * 10**9, runs, NAMES) for number in range(files)})
-    assert run("steps", "--jobs", 3, tmp_path, env=preloading(counter)).stderr == f"threads: {threads}\n"
+    assert run("steps", "--jobs", 3, tmp_path, env=preloading(thread_counter)).stderr == f"threads: {threads}\n"
 
 
 @pytest.mark.parametrize("words", ["report", "export --to chrome -o -"])
-def test_jobs_is_the_most_threads_and_none_is_needed(folder, counter, words):
-    env = preloading(counter)
+def test_jobs_is_the_most_threads_and_none_is_needed(folder, thread_counter, words):
+    env = preloading(thread_counter)
     runs = {jobs: run(*words.split(), "--jobs", jobs, folder, env=env) for jobs in (1, 3)}
     assert [done.stderr.splitlines()[-1] for done in runs.values()] == ["threads: 1", "threads: 3"]
     assert run(*words.split(), "--jobs", 3, folder, env={**env, "REFUSE_THREADS": 1}).stdout == runs[1].stdout

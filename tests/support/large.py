@@ -1,5 +1,7 @@
 """Synthetic steps that are large enough to be read on several threads."""
 
+import functools
+
 from .synthetic import CPU, activity, field, op, repeated
 
 US = 1000
@@ -18,6 +20,7 @@ def in_use(size):
     return field(6, field(1, "cpu") + field(5, size))
 
 
+@functools.lru_cache
 def records_of(start, runs, names):
     """The host row's records and the executor's, for `runs` executions of a chain of `names` ops on two threads.
 
