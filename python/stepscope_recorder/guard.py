@@ -67,8 +67,19 @@ class Guard:
                 self._inherited.append(self._recorder)  # Its files are the parent's, and must not be closed here.
                 self._recorder = None
             if self._recorder is None and self._recording and not self._stopped:
-                self._recorder = recorder.Recorder(self._recording, self._give_up)
+                self._start(recorder.Recorder(self._recording, self._give_up))
             return self._recorder
+
+    def _start(self, fresh: recorder.Recorder) -> None:
+        """If a signal handler raises meanwhile, the next call starts afresh, so no folder or thread may be left."""
+        try:
+            fresh.start()
+            self._recorder = fresh
+        except BaseException:
+            self._recorder = None
+            fresh.stop()
+            fresh.store.discard()
+            raise
 
     def finish(self) -> None:
         if self._recorder is not None and self._recorder.pid == os.getpid():

@@ -14,6 +14,7 @@ PROCESS, FRAMES, KIND, CALL, TRACE, NODES, NOTE, SAMPLE, PROCESS_GAUGES, GAUGE, 
 TRACED, COLD, FAILED, DISTURBED = 1, 2, 4, 8
 HEAP, THREAD_CPU, GPU_PERCENT, GPU_USED, GPU_TOTAL = range(5, 10)  # Meters. Those before are the process's own.
 
+NAME = "calls.stepscope"
 HEADER = b"stepscope calls\n" + struct.pack("<Q", 1)
 _CRC = struct.Struct("<I")
 _CALL = struct.Struct("<BIIBqqqqI")
@@ -57,7 +58,7 @@ class Journal:
     """Each append goes straight to the system, so it outlives a process that is killed."""
 
     def __init__(self, folder: str) -> None:
-        path = os.path.join(folder, "calls.stepscope")
+        path = os.path.join(folder, NAME)
         self._file = open_out_of_the_way(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._lease: Optional[Set[None]] = set()  # Any object that can have a weak reference.
 

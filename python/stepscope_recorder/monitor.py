@@ -31,6 +31,8 @@ class Monitor:
         self._heap_seconds = 0.0
         self._next_call_gauges = self._next_gauges = self._next_threads = self._next_write = 0.0
         self._is_on = True
+
+    def start(self) -> None:
         unpatched_start_thread(self._run, ())  # Unlike threading, this keeps it out of the program's list of threads.
 
     def _gap(self, now: float) -> float:

@@ -87,7 +87,7 @@ class Recorder:
         self.pid = os.getpid()
         self.store = store.Store(recording)
         self.profiler = profiler.of_process(self.pid)
-        self.is_on = self.store.is_open
+        self.is_on = False
         self._schedule = schedule.Schedule(recording, self.store.trace_space)
         self._catalog = catalog.Catalog(self.store, self._schedule)
         self._functions = functions.Functions(self.store, self._catalog)
@@ -96,7 +96,15 @@ class Recorder:
         self.write_after = 0.0
         self._batches = 0
         self._own_seconds = 0.0  # Spent here between calls, and so no part of any period.
-        self._monitor = monitor.Monitor(self.store, self._write_stale_calls, on_fault) if self.is_on else None
+        self._on_fault = on_fault
+        self._monitor: Optional[monitor.Monitor] = None
+
+    def start(self) -> None:
+        self.store.open()
+        self.is_on = self.store.is_open
+        if self.is_on:
+            self._monitor = monitor.Monitor(self.store, self._write_stale_calls, self._on_fault)
+            self._monitor.start()
 
     def stop(self) -> None:
         self.is_on = False

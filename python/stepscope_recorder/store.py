@@ -1,5 +1,6 @@
 """One process's folder in the recording: everything that it writes, within the size cap."""
 
+import contextlib
 import itertools
 import os
 import threading
@@ -28,29 +29,44 @@ class Store:
         self._kinds_written = 0
         self._notes: Set[str] = set()
         self.lock = threading.RLock()
+        self.is_open = False
+        self._folder = ""
 
+    def open(self) -> None:
+        """Makes the folder, if there is room for it."""
         name = machine.process_name()
         facts = [wire.blob(3, wire.text(1, fact) + wire.text(2, value)) for fact, value in machine.facts().items()]
-        process = b"".join([wire.number(1, recording.recording_id), wire.text(2, name), *facts])
+        process = b"".join([wire.number(1, self._recording.recording_id), wire.text(2, name), *facts])
         opening = journal.HEADER + journal.record(journal.PROCESS, process)
-        self.is_open = self.call_space.reserve(len(opening) + graphs.FOLDER_BYTES)
-        if not self.is_open:
+        if not self.call_space.reserve(len(opening) + graphs.FOLDER_BYTES):
             self.call_space.note_thinning()
             return
-        self._folder = self._make_folder(name)
+        self._make_folder(name)
         self._journal = journal.Journal(self._folder)
+        self.is_open = True
         self._journal.append(opening)
 
-    def _make_folder(self, name: str) -> str:
+    def _make_folder(self, name: str) -> None:
         """A long run can see the same process id twice."""
-        folder = os.path.join(self._recording.folder, name)
-        for attempt in itertools.count(2):
+        for attempt in itertools.count(1):
+            folder = os.path.join(self._recording.folder, name if attempt == 1 else "{}-{}".format(name, attempt))
+            if os.path.lexists(folder):
+                continue
             try:
+                self._folder = folder  # First, so that `discard` knows of it wherever this is interrupted.
                 os.mkdir(folder)
-                break
+                return
             except FileExistsError:
-                folder = os.path.join(self._recording.folder, "{}-{}".format(name, attempt))
-        return folder
+                self._folder = ""
+
+    def discard(self) -> None:
+        """Undoes as much of `open` as was done."""
+        self.close()
+        if self._folder:
+            with contextlib.suppress(OSError):
+                os.unlink(os.path.join(self._folder, journal.NAME))
+            with contextlib.suppress(OSError):
+                os.rmdir(self._folder)
 
     def close(self) -> None:
         with self.lock:

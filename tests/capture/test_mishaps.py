@@ -57,7 +57,10 @@ def test_a_fault_in_the_recorder_stops_only_the_recording(tf, tmp_path):
 def test_an_exception_from_a_signal_handler_reaches_the_program(tf, tmp_path):
     program = tmp_path / "alarms.py"
     program.write_text("""
-import signal, tensorflow as tf
+import contextlib, signal, tensorflow as tf
+# Such an exception can leave TensorFlow's own lock held, and hang the next call with or without stepscope.
+tf.Graph._session_run_lock = lambda graph: contextlib.ExitStack()
+tf.Graph._mutation_lock = tf.Graph._session_run_lock
 class Alarm(Exception): pass
 def ring(*_):
     global rung
@@ -78,6 +81,29 @@ print(caught)
     done = run("record", "-o", tmp_path / "out", "--count", "0", "--", tf, program)
     assert done.stdout == "300\n"
     assert "stopped early" not in done.stderr
+
+
+@pytest.mark.parametrize("after", ["os.mkdir", "journal.open_out_of_the_way", "monitor.unpatched_start_thread"])
+def test_an_exception_while_the_recorder_starts_leaves_one_process(tf, tmp_path, after):
+    program = tmp_path / "interrupted.py"
+    program.write_text(f"""
+import os, tensorflow as tf
+from stepscope_recorder import journal, monitor
+session, nothing, original = tf.Session(), tf.no_op(), {after}
+def interrupt(*arguments):
+    {after} = original
+    original(*arguments)
+    raise KeyboardInterrupt
+{after} = interrupt
+try:
+    session.run(nothing)
+except KeyboardInterrupt:
+    for _ in range(5):
+        session.run(nothing)
+""")
+    run("record", "-o", tmp_path / "out", "--", tf, program)
+    assert sum(path.is_dir() for path in (tmp_path / "out").iterdir()) == 1
+    assert kinds(tmp_path / "out")["NoOp"]["calls"] == 5
 
 
 def test_the_size_cap_thins_the_whole_run(tf, tmp_path):
