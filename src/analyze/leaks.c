@@ -9,7 +9,8 @@ static const double least_tensor_bytes = 1000;
 static const double least_allocator_bytes = 1e6;
 static const double least_process_bytes = 4e6;
 static const double heap_over_noise = 8;
-static const double resident_over_noise = 40;
+/* Fragmentation alone has reached 50 times its noise. A leak of small Python objects is at thousands. */
+static const double resident_over_noise = 200;
 static const double least_drift_share = 0.5; /* Of the process. Past this, even uneven growth is no drift. */
 /* Of the process's growth, at least this share must be left over once the known leaks are taken off. */
 static const double least_unexplained_share = 0.5;

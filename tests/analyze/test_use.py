@@ -1,9 +1,11 @@
 """usage, memory and leaks on synthetic traces, whose answers follow from arithmetic."""
 
+import math
 import random
 
 import pytest
 from support.cli import FIXTURES, column, notes, run, view
+from support.jobs import MS, memory_reading, process
 from support.synthetic import GPU, activity, op, plane, trace, write
 
 US = 1000
@@ -149,6 +151,16 @@ def test_new_names_in_bare_traces_are_a_growing_graph(tmp_path):
     steps = {f"{i}.pb": trace(*[op(name, "Add", i * 10**6, US) for name in [*common, f"add_{i}"]]) for i in range(1, 9)}
     [leak] = view("leaks", write(tmp_path, steps))["leaks"]
     assert (leak["kind"], leak["growth_per_step"], leak["ops"]) == ("graph", 1, ["add_8"])
+
+
+@pytest.mark.parametrize(("wobble", "rates"), [(4000, [100_000]), (200_000, [])], ids=["leak", "fragmentation"])
+def test_resident_memory_must_grow_very_evenly(tmp_path, wobble, rates):
+    files = process("p", [(i * MS, MS // 2, trace(op("a", "Neg", i * MS, US))) for i in range(100)])
+    for i in range(100):
+        resident = 170_000_000 + 100_000 * i + round(wobble * math.sin(i / 2.5))
+        files["p/calls.stepscope"] += memory_reading(i * MS + 600 * US, resident)
+    found = column(view("leaks", write(tmp_path, files))["leaks"], "growth_per_step")
+    assert found == pytest.approx(rates, rel=0.01)
 
 
 def test_advice_on_a_leak_goes_by_the_given_limit(tmp_path):

@@ -103,6 +103,11 @@ def process(name, calls, host="a", job="job", recording=1, kind="train", **more_
     return {f"{name}/calls.stepscope": journal, f"{name}/graph-0/events.out.tfevents.1.stepscope": events}
 
 
+def memory_reading(time, resident):
+    """To append to a process's calls: its resident bytes, read after a call."""
+    return _record(9, struct.pack("<qB5q", EPOCH + time, True, 0, 0, 0, resident, resident))
+
+
 def rank_job(works, barrier=("sum", "HorovodAllreduce"), skews=None, hosts=None, steps=8, python=None, recording=1):
     """Ranks in lockstep. `python` is what each spends before its call; with no barrier op they meet between calls."""
     python = python or [0] * len(works)
