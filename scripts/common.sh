@@ -84,3 +84,12 @@ tensorflow_python() {
 
 # Prints the folder of an environment with TensorFlow 2.
 tensorflow_2() { environment tf2 'tensorflow=2.19.1=cpu_py312*'; }
+
+# Sets up the Pythons that only `scripts/test --all` needs, and names them to the tests.
+export_other_pythons() {
+    STEPSCOPE_TF_PYTHON36=$(environment tf114-py36 tensorflow=1.14 python=3.6 'absl-py<1')/bin/python
+    STEPSCOPE_PYTHON27=$(environment py27 python=2.7)/bin/python
+    STEPSCOPE_TF2_PYTHON=$(tensorflow_2)/bin/python
+    STEPSCOPE_LIBTENSORFLOW=$(tensorflow_2)/lib/libtensorflow.so
+    export STEPSCOPE_TF_PYTHON36 STEPSCOPE_PYTHON27 STEPSCOPE_TF2_PYTHON STEPSCOPE_LIBTENSORFLOW
+}

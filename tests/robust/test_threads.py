@@ -8,7 +8,6 @@ from support.cli import chrome, column, ops, run, view
 from support.large import duration_of, large_step, name_of, records_of
 from support.synthetic import field, write
 
-pytestmark = pytest.mark.threads
 NAMES = 500
 # How many files there are, and how many executions each has.
 SHAPES = {"one-large": (1, 9000), "several-large": (3, 4500), "many-small": (24, NAMES)}
@@ -38,6 +37,7 @@ def outcomes(*words, status=0):
     return {(done.stdout, done.stderr) for done in runs}
 
 
+@pytest.mark.threads
 def test_the_answers_are_right(shape, folder):
     files, runs = SHAPES[shape]
     rows = ops("--all", "--by", "name", "--jobs", 4, folder)
@@ -54,13 +54,14 @@ def test_the_answers_are_right(shape, folder):
     assert len(placed) == NAMES and all(f"pool{1 + int(name[-1]) % 2}" in lane for name, lane in placed)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("words", COMMANDS)
 def test_the_output_does_not_depend_on_the_threads(folder, words):
     assert len(outcomes(*words.split(), folder)) == 1
 
 
 @pytest.mark.parametrize("shape", ["several-large", "many-small"])
-@pytest.mark.parametrize("share", [0.1, 0.5, 0.95])
+@pytest.mark.parametrize("share", [0.1, pytest.param(0.5, marks=pytest.mark.threads), 0.95])
 @pytest.mark.parametrize("harm", ["cut", "record", "row"])
 def test_damage_is_found_at_the_same_byte(tmp_path, shape, share, harm):
     files = dict(steps_of(shape))
@@ -75,6 +76,7 @@ def test_damage_is_found_at_the_same_byte(tmp_path, shape, share, harm):
     assert len(view("steps", "--all", tmp_path)["steps"]) == len(files) - 1
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize(
     ("runs", "harm", "problem"),
     [
@@ -92,12 +94,14 @@ def test_an_odd_gzip_file_among_small_ones(tmp_path, runs, harm, problem):
     assert view("sql", "--jobs", 2, "select count(*) as n from executions", tmp_path)["rows"] == [{"n": expected}]
 
 
+@pytest.mark.threads
 def test_the_first_unusable_path_is_the_one_reported(tmp_path):
     write(tmp_path, {**steps_of("many-small"), "step_5": b"", "step_9": b"\xff" * 99})
     [(_, message)] = outcomes("steps", *sorted(tmp_path.iterdir()), status=3)
     assert "step_5: the file is empty" in message
 
 
+@pytest.mark.threads
 def test_a_large_export_unpacks_to_the_plain_one(folder, tmp_path):
     for name in ("out.json", "out.json.gz"):
         run("export", "--to", "chrome", "-o", tmp_path / name, folder)
