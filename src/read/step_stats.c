@@ -4,8 +4,15 @@
 #include "read/record_batch.h"
 #include "wire/tensorflow.h"
 
-/* A batch and its input fit a core's own cache. Below a few of them, a thread costs more than it saves. */
-enum { BATCH_BYTES = 128 << 10, BYTES_PER_THREAD = 2 * BATCH_BYTES };
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+/* The fuzzer's inputs are small, and must meet the ends of batches and the threads too. */
+enum { BATCH_BYTES = 1 << 10 };
+#else
+/* A batch and its input fit a core's own cache. */
+enum { BATCH_BYTES = 128 << 10 };
+#endif
+/* With less than this, a thread costs more than it saves. */
+enum { BYTES_PER_THREAD = 2 * BATCH_BYTES };
 
 typedef struct {
     ss_step_builder *builder;
