@@ -39,8 +39,10 @@ target_include_directories(stepscope_core PUBLIC include src)
 target_compile_definitions(stepscope_core PUBLIC SS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(stepscope_core PUBLIC stepscope_dependencies)
 if(STEPSCOPE_SANITIZE)
-  target_compile_options(stepscope_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_link_options(stepscope_core PUBLIC -fsanitize=address,undefined)
+  # GCC's `undefined` leaves out casts of a float that no integer can hold.
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
+  target_compile_options(stepscope_core PUBLIC ${sanitizers} -fno-sanitize-recover=all)
+  target_link_options(stepscope_core PUBLIC ${sanitizers})
   # Clang counts the end of an empty vector, NULL + 0, as an overflow. GCC keeps the check, and allows that.
   target_compile_options(stepscope_core PUBLIC $<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
 endif()

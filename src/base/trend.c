@@ -22,8 +22,9 @@ static sample thin(const ss_keyed *points, size_t count) {
     size_t latest = SIZE_MAX;
     for (size_t i = 0; i < count && range > 0; i++) {
         const double place = ((double)points[i].key - (double)points[0].key) / range;
+        if (place < 0 || place > 1) continue;
         const size_t stretch = (size_t)(place * MOST_POINTS);
-        if (place < 0 || place > 1 || (latest != SIZE_MAX && stretch < latest)) continue;
+        if (latest != SIZE_MAX && stretch < latest) continue;
         if (stretch == latest && (double)points[i].value >= kept.y[kept.count - 1]) continue;
         kept.count += stretch != latest;
         kept.x[kept.count - 1] = (double)points[i].key;

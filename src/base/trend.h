@@ -12,5 +12,5 @@ typedef struct {
     double noise;  /* The median distance of a point from the line. */
 } ss_trend;
 
-/* Each point's key is its step, in rising order, and its value the quantity. */
+/* Each point's key is its step, in rising order, and its value the quantity. One out of order is skipped. */
 ss_trend ss_find_trend(const ss_keyed *points, size_t count);
