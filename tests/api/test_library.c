@@ -1,4 +1,5 @@
 /* The public interface, through nothing but its header. */
+#include <locale.h>
 #include <math.h>
 #include <pthread.h>
 #include <stepscope.h>
@@ -129,6 +130,8 @@ static void profilers_work_side_by_side(void **state) {
     (void)state;
     enum { THREADS = 4 };
     pthread_t threads[THREADS];
+    /* Or else one thread loads this and another unloads it, under a lock of glibc's that ThreadSanitizer cannot see. */
+    locale_t kept_loaded = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     for (int i = 0; i < THREADS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, run_every_view, open_first()), 0);
     for (int i = 0; i < THREADS; i++) {
@@ -137,6 +140,7 @@ static void profilers_work_side_by_side(void **state) {
         assert_non_null(profiler);
         ss_profiler_close(profiler);
     }
+    if (kept_loaded) freelocale(kept_loaded);
 }
 
 int main(void) {
