@@ -33,9 +33,9 @@ class Tools(NamedTuple):
     keras_python: str
 
     def python_for(self, program: Path, *arguments: str) -> str:
-        if program.parent.name == "standalone_keras":
+        if "standalone_keras" in program.parts[-3:]:
             return self.keras_python
-        return self.tf2_python if program.parent.name == "tf2" or "keras" in arguments else self.python
+        return self.tf2_python if "tf2" in program.parts[-3:] or "keras" in arguments else self.python
 
     def record(self, program: Path, folder: Path, *arguments: str) -> None:
         command: List[Union[str, Path]] = [self.stepscope, "record", "-o", folder, "--"]

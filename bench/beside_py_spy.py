@@ -18,7 +18,7 @@ PROGRAMS = {
     "tests/programs/tf2_whole_run.py": 2,
     "examples/gallery/python_gap.py": 1,
     "examples/gallery/graph_growth.py": 1,
-    "examples/gallery/healthy_keras.py": 1,
+    "examples/gallery/healthy/healthy_keras.py": 1,
 }
 LINES_COMPARED, MOST_DIFFERENCE = 5, 0.05
 

@@ -151,7 +151,7 @@ def thread_counter(tmp_path_factory):
 def gallery(tmp_path_factory):
     """Recordings of examples/gallery, a folder for each program and each repaired twin."""
     folder = tmp_path_factory.mktemp("gallery")
-    for path in (FIXTURES / "gallery").iterdir():
+    for path in (FIXTURES / "gallery").rglob("*.tar.xz"):
         with tarfile.open(path) as archive:
             archive.extractall(folder)
     return folder

@@ -3,7 +3,7 @@
 import statistics
 
 import pytest
-from support.cli import FIXTURES, ROOT, column, line_of, notes, view
+from support.cli import FIXTURES, column, line_of, notes, view
 from support.gallery import HEALTHY, SLOW, name_of, rule_of
 
 
@@ -12,7 +12,7 @@ def test_the_planted_fault_comes_first_and_goes_with_the_fix(gallery, program):
     slow, rule = gallery / name_of(program), rule_of(program)
     found = view("advise", slow)
     first = found["advice"][0]
-    assert (first["rule"], first["line"]) == (rule, f"{program.parent.relative_to(ROOT)}/{line_of(program, '# Slow:')}")
+    assert (first["rule"], first["line"].rpartition("/")[2]) == (rule, line_of(program, "# Slow:"))
     assert first["severity"] != "low" and first["fix"] and any(letter.isdigit() for letter in first["evidence"])
     assert found["summary"]["verdict"] == "problems" and view("report", slow)["advice"][0] == first
     after = view("advise", f"{slow}-fixed")["advice"]

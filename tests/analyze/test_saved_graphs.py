@@ -5,7 +5,7 @@ import math
 import re
 
 import pytest
-from support.cli import PROGRAMS, execute, kinds, ops, run, view
+from support.cli import TOOLS, execute, kinds, ops, run, view
 
 TURN = 2 * 4 * 6 * 6
 # By arithmetic, where products differ in size, or where a run with no Grappler computes a gradient that nothing reads.
@@ -22,7 +22,7 @@ OTHER_SIZES = {
 
 def save_graphs(python, tmp_path_factory):
     folder = tmp_path_factory.mktemp("graphs")
-    return folder, json.loads(execute(python, PROGRAMS / "saved_graphs.py", folder).stdout)
+    return folder, json.loads(execute(python, TOOLS / "saved_graphs.py", folder).stdout)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def products(rows):
 
 
 def assert_models_match_recordings(python, folder, seed, count=6):
-    run("record", "-o", folder / "run", "--", python, PROGRAMS / "random_keras_models.py", folder, seed, count)
+    run("record", "-o", folder / "run", "--", python, TOOLS / "random_keras_models.py", folder, seed, count)
     kind_of = {
         row["fetches"] if name.startswith("predict") else name: name for name, row in kinds(folder / "run").items()
     }

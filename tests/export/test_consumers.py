@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.cli import FIXTURES, PROGRAMS, ROOT, column, execute, line_of, run, view
+from support.cli import FIXTURES, ROOT, TOOLS, column, execute, line_of, run, view
 from support.synthetic import CPU, GPU, activity, op, trace, write
 from support.traces import CONV, CONV_TYPES, ODD_NAMES, write_odd_names
 
@@ -109,7 +109,7 @@ def tensorboard(tf, tmp_path_factory):
     }
     for name, words in inputs.items():
         run("export", "--to", "tensorboard", "-o", folder / name, *words)
-    done = execute(tf, PROGRAMS / "tensorboard_pages.py", CONV, *(folder / name for name in inputs))
+    done = execute(tf, TOOLS / "tensorboard_pages.py", CONV, *(folder / name for name in inputs))
     return json.loads(done.stdout)
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from support.cli import PROGRAMS, ROOT, STEPSCOPE, column, execute, line_of, view
+from support.cli import PROGRAMS, ROOT, STEPSCOPE, TOOLS, column, execute, line_of, view
 from support.jobs import MS, SERVER, by_worker, isolated, mpirun, stragglers, task
 
 CLUSTER = {"ps": ["localhost:2220"], "worker": ["localhost:2221", "localhost:2222"]}
@@ -57,7 +57,7 @@ def test_the_path_of_the_fast_worker_goes_through_the_slow_one(synchronous):
 def test_shifted_clocks_are_recovered(tf, synchronous, tmp_path):
     shifts = {task(0): 50, task(1): -50}
     words = [f"{name}={ms}" for name, ms in shifts.items()]
-    execute(tf, PROGRAMS / "shift_clock.py", synchronous, tmp_path / "job", *words)
+    execute(tf, TOOLS / "shift_clock.py", synchronous, tmp_path / "job", *words)
     assert column(view("workers", synchronous)["clocks"], "offset_ns") == [0, 0, 0]
     clocks = by_worker(assert_slow(tmp_path / "job", task(1), "fetch")["clocks"])
     for name, ms in shifts.items():

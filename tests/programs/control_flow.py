@@ -1,4 +1,4 @@
-"""As tf2_control_flow.py, in a session."""
+"""As tf2/control_flow.py, in a session."""
 
 import numpy as np
 import tensorflow as tf

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from support.cli import PROGRAMS, ROOT, execute, run
+from support.cli import ROOT, TOOLS, execute, run
 from support.pages import read_html
 from support.synthetic import op, trace, write
 
@@ -140,7 +140,7 @@ def test_the_viewer_works_in_its_frame_with_no_kernel_and_no_requests(script, pl
         "profile = stepscope.open(sys.argv[1])\nshow(profile.view(baseline=profile)._repr_html_())", RECORDING
     )
     (tmp_path / "saved.html").write_text(html)
-    seen = json.loads(execute("node", PROGRAMS / "in_frame.mjs", playwright, tmp_path / "saved.html").stdout)
+    seen = json.loads(execute("node", TOOLS / "in_frame.mjs", playwright, tmp_path / "saved.html").stdout)
     places = {name: address.partition("?")[0] for name, address in seen.pop("pages").items()}
     assert places == {name: "about:srcdoc#" + name.lower() for name in ("Timeline", "Compare", "Ops")}
     assert seen == {"requests": ["/lab?token=secret"], "errors": [], "origin": "null", "notebook": "/lab"}

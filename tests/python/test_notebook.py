@@ -7,7 +7,7 @@ import types
 from pathlib import Path
 
 import pytest
-from support.cli import PROGRAMS, execute
+from support.cli import TOOLS, execute
 from support.pages import read_html
 
 MODELS = {
@@ -168,7 +168,7 @@ def notebook(request, tf2, package_env, tmp_path_factory):
     python = request.getfixturevalue(request.param)
     if "LD_PRELOAD" in env:  # The sanitizer passes C++'s exceptions on only if their library is there from the start.
         env["LD_PRELOAD"] += f" {Path(tf2).parents[1] / 'lib/libstdc++.so.6'}"
-    done = execute(tf2, PROGRAMS / "in_kernel.py", python, input=sources, cwd=folder, env=env, timeout=900)
+    done = execute(tf2, TOOLS / "in_kernel.py", python, input=sources, cwd=folder, env=env, timeout=900)
     (folder / "cells.json").write_text(done.stdout)
     results = zip([name for name in cells if cells[name]], json.loads(done.stdout), strict=True)
     return {"folder": folder, **{name: types.SimpleNamespace(**result) for name, result in results}}

@@ -8,17 +8,17 @@ import sys
 import zlib
 
 import pytest
-from support.cli import FIXTURES, PROGRAMS, column, line_of, notes, run, view
+from support.cli import FIXTURES, PROGRAMS, TF2_PROGRAMS, column, line_of, notes, run, view
 
-PLAIN, EAGER = PROGRAMS / "host_memory.py", PROGRAMS / "tf2_leaky.py"
+PLAIN, EAGER = PROGRAMS / "host_memory.py", TF2_PROGRAMS / "leaky.py"
 MB = 1e6
 
 
 @pytest.fixture
 def record(tmp_path):
-    def record_program(*command, **settings):
+    def record_program(*command, cwd=PROGRAMS, **settings):
         """Returns the recording, and the first line of the program's output."""
-        done = run("record", "-o", tmp_path / "out", "--", *command, cwd=PROGRAMS, **settings)
+        done = run("record", "-o", tmp_path / "out", "--", *command, cwd=cwd, **settings)
         return tmp_path / "out", done.stdout.partition("\n")[0]
 
     return record_program
@@ -134,12 +134,12 @@ def test_growth_that_is_no_leak(record, tf2, case):
     ],
 )
 def test_a_leak_in_tensorflow_2(record, tf2, sort, text, uses_pool):
-    folder, _ = record(tf2, EAGER.name, sort, env={"TF_ENABLE_ONEDNN_OPTS": uses_pool})
+    folder, _ = record(tf2, EAGER.name, sort, cwd=TF2_PROGRAMS, env={"TF_ENABLE_ONEDNN_OPTS": uses_pool})
     assert assert_leaks_at(folder, line_of(EAGER, text))["taken_bytes"] == pytest.approx(150 * MB, rel=0.1)
 
 
 def test_batches_from_the_background_get_no_wrong_line(record, tf2):
-    [leak] = view("leaks", record(tf2, EAGER.name, "batches")[0])["leaks"]
+    [leak] = view("leaks", record(tf2, EAGER.name, "batches", cwd=TF2_PROGRAMS)[0])["leaks"]
     assert leak["line"] in (None, line_of(EAGER, "# A batch"))
 
 

@@ -4,7 +4,20 @@ import json
 import re
 
 import pytest
-from support.cli import PROGRAMS, ROOT, chrome, column, execute, kinds, line_of, notes, ops, run, view
+from support.cli import (
+    PROGRAMS,
+    ROOT,
+    TOOLS,
+    chrome,
+    column,
+    execute,
+    kinds,
+    line_of,
+    notes,
+    ops,
+    run,
+    view,
+)
 
 PARAMETERS = 8 * 16 + 16 + 16 + 1
 HIDDEN_LAYER = line_of(PROGRAMS / "common.py", 'name="hidden"')
@@ -109,7 +122,7 @@ def test_two_processes_open_in_tensorboard(record, tf):
     folder = record("children.py", options=["--count", "2"])
     assert counts(folder) == {"initialize": 2, "train": 2000}
     assert len(set(column(view("steps", folder)["steps"], "process"))) == 2
-    listing = json.loads(execute(tf, PROGRAMS / "tensorboard_listing.py", folder).stdout)
+    listing = json.loads(execute(tf, TOOLS / "tensorboard_listing.py", folder).stdout)
     assert len(listing) == 2
     for found in listing.values():
         assert 'name: "hidden/MatMul"' in found["graph"]

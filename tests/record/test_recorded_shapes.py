@@ -4,7 +4,7 @@ import re
 
 import pytest
 from stepscope_recorder.core.trace_limit import Outcome
-from support.cli import PROGRAMS, notes, ops, run, view
+from support.cli import PROGRAMS, TF2_PROGRAMS, notes, ops, run, view
 
 STEPS, BATCH = 5, 8
 LSTMS = STEPS * 2 * BATCH * ((6 + 8) * 4 * 8 + (8 + 12) * 4 * 12)
@@ -30,23 +30,23 @@ BIASES = {"predict": 2 * STEPS * BATCH * 9, "train": 2 * STEPS * BATCH * 9}
 
 def record(python, program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("shapes") / "run"
-    run("record", "-o", folder, "--", python, program, cwd=PROGRAMS)
+    run("record", "-o", folder, "--", python, program.name, cwd=program.parent)
     return folder
 
 
 @pytest.fixture(scope="module")
 def on_2_19(tf2, tmp_path_factory):
-    return record(tf2, "tf2_control_flow.py", tmp_path_factory)
+    return record(tf2, TF2_PROGRAMS / "control_flow.py", tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
 def on_2_15(tf215, tmp_path_factory):
-    return record(tf215, "tf2_control_flow.py", tmp_path_factory)
+    return record(tf215, TF2_PROGRAMS / "control_flow.py", tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
 def on_2_4(tf24, tmp_path_factory):
-    return record(tf24, "tf2_control_flow.py", tmp_path_factory)
+    return record(tf24, TF2_PROGRAMS / "control_flow.py", tmp_path_factory)
 
 
 def products(recording, kind):
@@ -91,7 +91,7 @@ def test_an_export_keeps_the_shapes_of_inputs(on_2_19, tmp_path, form):
 
 
 def test_products_in_a_session(tf, tmp_path_factory):
-    recording = record(tf, "control_flow.py", tmp_path_factory)
+    recording = record(tf, PROGRAMS / "control_flow.py", tmp_path_factory)
     for kind in ("branch", "mapped", "alternating", "growing"):
         assert products(recording, "result_of_" + kind) == PRODUCTS[kind], kind
     assert products(recording, "result_of_called") == 2 * 8 * 32 * 64 + 2 * 3 * 32 * 16

@@ -4,30 +4,42 @@ import re
 from pathlib import Path
 
 import pytest
-from support.cli import PROGRAMS, ROOT, STEPSCOPE, column, execute, kinds, line_of, notes, ops, run, view
+from support.cli import (
+    ROOT,
+    STEPSCOPE,
+    TF2_PROGRAMS,
+    column,
+    execute,
+    kinds,
+    line_of,
+    notes,
+    ops,
+    run,
+    view,
+)
 
 
 def recorded(tf2, tmp_path_factory, program, *options, onednn=0):
     folder = tmp_path_factory.mktemp("tf2")
     env = {"TF_ENABLE_ONEDNN_OPTS": onednn}
-    done = run("record", "-o", folder / "run", *options, "--", tf2, program, folder / "own", cwd=PROGRAMS, env=env)
+    done = run("record", "-o", folder / "run", *options, "--", tf2, program, folder / "own", cwd=TF2_PROGRAMS, env=env)
     assert "stepscope: warning" not in done.stderr
     return folder / "run", done
 
 
 @pytest.fixture(scope="module")
 def fit(tf2, tmp_path_factory):
-    return recorded(tf2, tmp_path_factory, "tf2_fit.py", onednn=1)
+    return recorded(tf2, tmp_path_factory, "fit.py", onednn=1)
 
 
 @pytest.fixture(scope="module")
 def loop(tf2, tmp_path_factory):
-    return recorded(tf2, tmp_path_factory, "tf2_loop.py", "--memory")[0]
+    return recorded(tf2, tmp_path_factory, "loop.py", "--memory")[0]
 
 
 @pytest.fixture(scope="module")
 def habits(tf2, tmp_path_factory):
-    return recorded(tf2, tmp_path_factory, "tf2_habits.py", "--every", "2")
+    return recorded(tf2, tmp_path_factory, "habits.py", "--every", "2")
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +51,12 @@ def blocks(tf2, package_env, tmp_path_factory):
         own = Path(tf2).parents[1] / "lib" / "libstdc++.so.6"
         env["LD_PRELOAD"] += f" {own if own.exists() else own.name}"
         env["ASAN_OPTIONS"] += ":quarantine_size_mb=0"  # Memory that it holds back is a leak to us.
-    execute(tf2, "tf2_blocks.py", folder, cwd=PROGRAMS, env=env)
+    execute(tf2, "blocks.py", folder, cwd=TF2_PROGRAMS, env=env)
     return folder
 
 
 def at(program, text):
-    return line_of(PROGRAMS / f"tf2_{program}.py", text)
+    return line_of(TF2_PROGRAMS / f"{program}.py", text)
 
 
 def path_of(*arguments):
@@ -105,7 +117,7 @@ def test_a_nested_method_has_lines_and_flops(loop):
 
 @pytest.mark.parametrize("onednn", [0, 1])
 def test_fused_ops_have_lines_and_flops(tf2, tmp_path_factory, onednn):
-    folder = recorded(tf2, tmp_path_factory, "tf2_convolution.py", onednn=onednn)[0]
+    folder = recorded(tf2, tmp_path_factory, "convolution.py", onednn=onednn)[0]
     steps, rows = kinds(folder)["train"]["steps"], ops("--by", "name", folder).values()
     assert any(row["type"].startswith("_MklNative") for row in rows) == bool(onednn)
     flops = {}
@@ -134,7 +146,7 @@ def test_the_program_notices_nothing(tf2, habits, tmp_path):
         kept = (line for line in lines if line and "No matching frame" not in line)
         return sorted(re.sub(r"0x\w+|\S*/own/\S*|\d|\s", "", line) for line in kept)
 
-    plain = execute(tf2, "tf2_habits.py", tmp_path / "own", cwd=PROGRAMS)
+    plain = execute(tf2, "habits.py", tmp_path / "own", cwd=TF2_PROGRAMS)
     assert habits[1].stdout == plain.stdout and "Tensor had NaN values" in plain.stdout
     assert messages(habits[1].stderr) == messages(plain.stderr)
 
@@ -221,7 +233,7 @@ def test_an_eager_loop_is_timed_and_told_what_is_missing(blocks):
 def test_a_gpu_trace_keeps_its_kernels_and_copies(tf2, corpus, tmp_path):
     """The recorder's conversion of a public trace, against the reader of that trace itself."""
     source = corpus / "public" / "keras_cnn_gpu.xplane.pb.gz"
-    code = (PROGRAMS / "tf2_convert.py").read_text()  # With -c, it can import from the current folder.
+    code = (TF2_PROGRAMS / "convert.py").read_text()  # With -c, it can import from the current folder.
     built = Path(STEPSCOPE).parent / "python/stepscope_recorder"
     execute(tf2, "-c", code, source, tmp_path / "step.pb", built, cwd=ROOT / "python")
     converted, original = (

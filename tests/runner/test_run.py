@@ -14,7 +14,18 @@ from pathlib import Path
 
 import pytest
 from conftest import need
-from support.cli import PROGRAMS, ROOT, STEPSCOPE, column, environment, execute, kinds, ops, run, view
+from support.cli import (
+    ROOT,
+    STEPSCOPE,
+    TOOLS,
+    column,
+    environment,
+    execute,
+    kinds,
+    ops,
+    run,
+    view,
+)
 
 HERE = Path(__file__).parent
 NO_ENVIRONMENT = {"PATH": "/nowhere", "CONDA_PREFIX": None, "VIRTUAL_ENV": None}
@@ -103,7 +114,7 @@ def test_the_recording_is_an_ordinary_one(launch, tf, models, tmp_path):
     for command in "report ops usage memory leaks path advise steps info".split():
         assert view(command, "--strict", launch.folder)
     run("export", "--to", "chrome", "-o", tmp_path / "timeline.json", launch.folder)
-    [found] = json.loads(execute(tf, PROGRAMS / "tensorboard_listing.py", launch.folder).stdout).values()
+    [found] = json.loads(execute(tf, TOOLS / "tensorboard_listing.py", launch.folder).stdout).values()
     assert ['node_name: "result"' in trace for trace in found["traces"]] == [True, True]
     # The weights take 1,600 bytes, and stay out of it.
     graph = (models / "mixed.pb").read_bytes()

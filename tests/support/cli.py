@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
 PROGRAMS = ROOT / "tests" / "programs"
+TF2_PROGRAMS, TOOLS = PROGRAMS / "tf2", PROGRAMS / "tools"
 STEPSCOPE = os.environ.get("STEPSCOPE", str(ROOT / "build" / "stepscope"))
 
 

@@ -8,18 +8,25 @@ HEALTHY = [path for path in PROGRAMS if path.stem.startswith("healthy")]
 SLOW = [path for path in PROGRAMS if path not in HEALTHY]
 
 
+def api_folder_of(program):
+    """Sessions have none."""
+    first = program.relative_to(GALLERY).parts[0]
+    return first if first in ("estimator", "keras", "standalone_keras", "tf2") else None
+
+
 def name_of(program):
-    return "-".join(program.relative_to(GALLERY).with_suffix("").parts)
+    folder = api_folder_of(program)
+    return f"{folder}-{program.stem}" if folder else program.stem
 
 
 def version_of(program):
-    return {"tf2": 2, "standalone_keras": "standalone"}.get(program.parent.name, 1)
+    return {"tf2": 2, "standalone_keras": "standalone"}.get(api_folder_of(program), 1)
 
 
 def api_of(program):
     if version_of(program) == 2:
         return "keras" if any(f".{loop}(" in program.read_text() for loop in ("fit", "predict")) else "function"
-    return "session" if program.parent == GALLERY else program.parent.name.replace("standalone_", "")
+    return (api_folder_of(program) or "session").replace("standalone_", "")
 
 
 def rule_of(program):

@@ -12,7 +12,7 @@ US = 1000
 
 
 def unpacked(name, folder):
-    with tarfile.open(FIXTURES / "gallery" / f"{name}.tar.xz") as archive:
+    with tarfile.open(next((FIXTURES / "gallery").rglob(f"{name}.tar.xz"))) as archive:
         archive.extractall(folder)
     return folder / name, folder / f"{name}-fixed"
 

@@ -1,6 +1,6 @@
 // No link on any page ends in "0 found", an error or a blank, and each finding's evidence shows its line and its proof.
 // STEPSCOPE_WHOLE_GALLERY=1 takes every recording, in place of one for each rule.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 
 import { expect } from "@playwright/test";
@@ -14,7 +14,7 @@ const CORPUS = join(ROOT, "../shared/corpus");
 const GROUPED = ["name", "scope"].map((by) => `#ops?by=${by}`);
 const ALL_GROUPED = [...GROUPED, ...["line", "device", "kernels", "transfers"].map((by) => `#ops?by=${by}`)];
 
-const programs = readdirSync(GALLERY).map((file) => file.replace(".tar.xz", ""));
+const programs = Object.keys(GALLERY).sort();
 const hasTwin = (name) => !name.includes("healthy_");
 /** As in keras-hot_op__flatten. */
 const ruleOf = (name) => name.replace(/^.*-|__.*/g, "").replace(/^healthy_.*/, "healthy");

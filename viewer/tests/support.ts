@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 import { expect, type Locator, type Page, test as base } from "@playwright/test";
@@ -16,7 +16,13 @@ export const cli = (...words) =>
   execFileSync(PROGRAM, words, { encoding: "utf8", stdio: "pipe", env: { ...process.env, LC_ALL: "C.UTF-8" } });
 export const view = (...words) => JSON.parse(cli(...words, "--json"));
 
-export const GALLERY = join(ROOT, "tests/fixtures/gallery");
+const GALLERY_FOLDER = join(ROOT, "tests/fixtures/gallery");
+/** The archive of each of the gallery's programs, by name. */
+export const GALLERY = Object.fromEntries(
+  readdirSync(GALLERY_FOLDER, { recursive: true, encoding: "utf8" })
+    .filter((path) => path.endsWith(".tar.xz"))
+    .map((path) => [basename(path, ".tar.xz"), join(GALLERY_FOLDER, path)]),
+);
 
 /** The cells of the row of a printed table that starts with `name`. */
 export const printedRow = (text, name) =>
@@ -99,7 +105,7 @@ export async function press(page: Page, ...keys) {
 /** Unpacks a recording of the gallery. */
 export function gallery(info, name) {
   mkdirSync(info.outputDir, { recursive: true });
-  const archive = join(GALLERY, `${name.replace(/-fixed$/, "")}.tar.xz`);
+  const archive = GALLERY[name.replace(/-fixed$/, "")];
   execFileSync("tar", ["xf", archive, "-C", info.outputDir]);
   return info.outputPath(name);
 }

@@ -1,4 +1,4 @@
-"""usage: tf2_convert.py XPLANE_GZ OUTPUT BUILT_PACKAGE. Converts a saved trace as the recorder does its own."""
+"""usage: convert.py XPLANE_GZ OUTPUT BUILT_PACKAGE. Converts a saved trace as the recorder does its own."""
 
 import gzip
 import sys

@@ -1,4 +1,4 @@
-"""usage: tf2_async.py WAIT. Calls return before their ops end, as on a GPU. The loop waits for them, or sleeps."""
+"""usage: async_calls.py WAIT. Calls return before their ops end, as on a GPU. The loop waits for them, or sleeps."""
 
 import sys
 import time

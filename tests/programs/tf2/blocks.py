@@ -1,4 +1,4 @@
-"""usage: tf2_blocks.py FOLDER. Records a tf.function that has run before, one that has not, and an eager loop."""
+"""usage: blocks.py FOLDER. Records a tf.function that has run before, one that has not, and an eager loop."""
 
 import sys
 import time

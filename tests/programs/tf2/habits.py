@@ -1,4 +1,4 @@
-"""usage: tf2_habits.py FOLDER. Many ways to use TensorFlow 2. It prints all that it can notice."""
+"""usage: habits.py FOLDER. Many ways to use TensorFlow 2. It prints all that it can notice."""
 
 import glob
 import random
