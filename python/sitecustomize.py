@@ -1,4 +1,4 @@
-"""Python runs this at start-up, since `stepscope record` puts its folder first on PYTHONPATH.
+"""Python runs this at start-up, since `record`, `tune` and `apply` put its folder first on PYTHONPATH.
 
 It has to parse on any Python, 2.7 included, which is why its types are comments.
 """
@@ -44,9 +44,21 @@ def _step_aside():
     del this_module
 
 
-try:
-    if "stepscope_recorder" not in sys.modules:
-        _start(os.environ["STEPSCOPE_RECORDING"])
-except Exception:  # The program must start whatever is wrong with the recording.
-    pass
+def _start_tuning(plan):
+    # type: (str) -> None
+    if sys.version_info < (3, 6):
+        sys.stderr.write("stepscope: warning: changes need Python 3.6 or later, so this process runs without them\n")
+        return
+    from stepscope_recorder import tuning
+
+    tuning.start(plan, os.environ.get("STEPSCOPE_TRIAL", ""))
+
+
+if "stepscope_recorder" not in sys.modules:
+    # The recorder comes second, so that its hooks are the outer ones.
+    for _variable, _begin in (("STEPSCOPE_TUNING", _start_tuning), ("STEPSCOPE_RECORDING", _start)):
+        try:
+            _begin(os.environ[_variable])
+        except Exception:  # The program must start whatever is wrong with either.
+            pass
 _step_aside()

@@ -27,9 +27,10 @@ LAYERS: Dict[str, List[str]] = {
     "jobs": ["views", "read/load"],
     "record": ["read/load"],
     "runner": ["record", "table"],
+    "tune": ["record", "views"],
     "api": ["jobs", "runner", "export", "tfprof"],
     "serve": ["api"],
-    "cli": ["serve"],
+    "cli": ["serve", "tune"],
     "mpi": ["cli"],
 }
 # Single headers beyond those. Analyses only measure, but a job's summary is made of tables that merge.

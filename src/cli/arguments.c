@@ -63,6 +63,10 @@ static const ss_option opening_options[] = {
      "Switch TensorFlow to a CPU allocator that keeps totals, which changes its speed", ss_set_flag,
      FIELD(record.track_memory)},
     {"--seconds", NULL, "N", SS_OPTIONS_ATTACH, "How long to record (default: 10)", set_duration, FIELD(duration_ns)},
+    {"--output", "-o", "DIR", SS_OPTIONS_TUNE, "Where to put what `apply` needs (default: a new, dated folder)",
+     ss_set_text, FIELD(output)},
+    {"--budget", NULL, "SECONDS", SS_OPTIONS_TUNE, "How long all the runs may take together (default: 300)",
+     set_duration, FIELD(duration_ns)},
     {"--steps", NULL, "N", SS_OPTIONS_RUN, "Time N calls, then trace as many, up to 100 (default: time 2 s, trace 10)",
      ss_set_positive, FIELD(run.steps)},
     {"--warmup", NULL, "N", SS_OPTIONS_RUN, "Make N calls before timing (default: 0.2 s after the first)",
@@ -112,7 +116,7 @@ static const ss_option opening_options[] = {
 };
 
 static const ss_option closing_options[] = {
-    {"--json", NULL, NULL, SS_OPTIONS_PRINTING | SS_OPTIONS_RUN,
+    {"--json", NULL, NULL, SS_OPTIONS_PRINTING | SS_OPTIONS_RUN | SS_OPTIONS_TUNE,
      "Print one JSON object, with every table and the notes", ss_set_flag, FIELD(json)},
     {"--csv", NULL, NULL, SS_OPTIONS_PRINTING, "Print the first table as CSV", ss_set_flag, FIELD(csv)},
     {"--format", NULL, "NAME", SS_OPTIONS_READING, "Read the named files as this format, whatever they look like",
@@ -192,7 +196,8 @@ bool ss_parse_arguments(char **words, unsigned groups, ss_arguments *arguments, 
             words++;
         } else if (!options_ended && is_option(*words)) {
             if (!parse_option(&words, groups | SS_OPTIONS_ALWAYS, arguments, err)) return false;
-        } else if (groups & SS_OPTIONS_RECORD) {
+        } else if ((groups & SS_OPTIONS_PROGRAM) &&
+                   (!(groups & SS_OPTIONS_APPLY) || options_ended || arguments->inputs.count)) {
             arguments->record.command = words;
             break;
         } else if (!SS_PUSH(arguments->inputs, *words++)) {

@@ -18,7 +18,11 @@ enum {
     SS_OPTIONS_PRINTING = SS_USES_END << 7,
     SS_OPTIONS_EXAMPLE = SS_USES_END << 8,
     SS_OPTIONS_ATTACH = SS_USES_END << 9,
+    SS_OPTIONS_TUNE = SS_USES_END << 10,
+    SS_OPTIONS_APPLY = SS_USES_END << 11, /* It has no options: the one input comes before the program. */
     SS_OPTIONS_TOP = SS_USES_END << 12,
+    /* The commands whose last words are a program to run. */
+    SS_OPTIONS_PROGRAM = SS_OPTIONS_RECORD | SS_OPTIONS_TUNE | SS_OPTIONS_APPLY,
     /* Those of a command that reads one profile and prints tables. */
     SS_OPTIONS_INPUT = SS_OPTIONS_READING | SS_OPTIONS_PRINTING | SS_OPTIONS_EXAMPLE,
 };
@@ -29,7 +33,7 @@ typedef struct {
     ss_run_request run;
     const char *input_format, *export_format, *output, *baseline;
     int64_t port, limit_factor;
-    int64_t duration_ns; /* Of an attachment. 0 for the default. */
+    int64_t duration_ns; /* Of an attachment, or the budget of tuning. 0 for the default. */
     int64_t jobs;        /* 0 to choose. */
     bool json, csv, strict, example, no_open, force, once, help;
     bool must_survive; /* A file that shrinks must not end the process, so only copies are mapped. */

@@ -72,9 +72,9 @@ static ss_command command_of_view(const ss_view *view) {
 
 bool ss_command_at(size_t index, ss_command *command) {
     static const ss_command *const before_views[] = {&record_command, &ss_attach_command};
-    static const ss_command *const after_views[] = {&ss_top_command,   &ss_run_command, &diff_command,
-                                                    &ss_view_command,  &ss_sql_command, &ss_tfprof_command,
-                                                    &ss_export_command};
+    static const ss_command *const after_views[] = {&ss_tune_command, &ss_apply_command,  &ss_top_command,
+                                                    &ss_run_command,  &diff_command,      &ss_view_command,
+                                                    &ss_sql_command,  &ss_tfprof_command, &ss_export_command};
     const size_t first_view = SS_COUNT(before_views);
     const size_t end_of_views = first_view + ss_view_count();
     if (index >= end_of_views + SS_COUNT(after_views)) return false;

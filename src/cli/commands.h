@@ -22,7 +22,7 @@ struct ss_command {
 /* False past the last. */
 bool ss_command_at(size_t index, ss_command *command);
 
-extern const ss_command ss_attach_command, ss_top_command;
+extern const ss_command ss_attach_command, ss_top_command, ss_tune_command, ss_apply_command;
 extern const ss_command ss_run_command, ss_view_command, ss_sql_command, ss_tfprof_command, ss_export_command;
 
 /* Says where a recording is, after `preface`, and prints its report on standard error. Returns the exit status. */

@@ -28,7 +28,7 @@ static int run_command(char **line, const char *name, char **words, bool wants_h
     if (!find_command(name, &command, &err)) return ss_report_failure(&err);
     /* An output that outgrows a limit on file size then fails with a message. A recorded program must not inherit this.
      */
-    if (!(command.option_groups & SS_OPTIONS_RECORD)) signal(SIGXFSZ, SIG_IGN);
+    if (!(command.option_groups & SS_OPTIONS_PROGRAM)) signal(SIGXFSZ, SIG_IGN);
     if (command.run_words && !wants_help) return command.run_words(&command, words);
     ss_arguments arguments;
     int status;

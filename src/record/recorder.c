@@ -62,20 +62,21 @@ static bool make_environment(ss_recorder *recorder, const char *recording_folder
     const char *own_path = getenv("PYTHONPATH");
     ss_text_format(&recorder->python_path, "PYTHONPATH=%s", ss_text_string(&recorder->folder));
     if (own_path && *own_path) ss_text_format(&recorder->python_path, ":%s", own_path);
-    ss_text_format(&recorder->recording, "STEPSCOPE_RECORDING=%s", recording_folder);
+    if (recording_folder) ss_text_format(&recorder->recording, "STEPSCOPE_RECORDING=%s", recording_folder);
     for (char **entry = environ; *entry; entry++) {
-        const bool replaced = ss_starts_with_any(ss_bytes_of(*entry), SS_NAMES("PYTHONPATH=", "STEPSCOPE_RECORDING="));
+        const bool replaced = ss_starts_with(ss_bytes_of(*entry), "PYTHONPATH=") ||
+                              (recording_folder && ss_starts_with(ss_bytes_of(*entry), "STEPSCOPE_RECORDING="));
         if (!replaced && !SS_PUSH(recorder->environment, *entry)) return false;
     }
     return !recorder->python_path.failed && !recorder->recording.failed &&
            SS_PUSH(recorder->environment, (char *)ss_text_string(&recorder->python_path)) &&
-           SS_PUSH(recorder->environment, (char *)ss_text_string(&recorder->recording)) &&
+           (!recording_folder || SS_PUSH(recorder->environment, (char *)ss_text_string(&recorder->recording))) &&
            SS_PUSH(recorder->environment, NULL);
 }
 
-bool ss_recorder_install(ss_recorder *recorder, const char *recording_folder, ss_error *err) {
+static bool install(ss_recorder *recorder, const char *first_choice, const char *recording_folder, ss_error *err) {
     *recorder = (ss_recorder){0};
-    const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm", getenv("HOME")};
+    const char *const parents[] = {first_choice, "/tmp", "/var/tmp", "/dev/shm", getenv("HOME")};
     int cause = EINVAL;
     for (size_t i = 0; cause && i < SS_COUNT(parents); i++) {
         if (allows_libraries(parents[i])) cause = unpack_under(&recorder->folder, parents[i]);
@@ -84,6 +85,14 @@ bool ss_recorder_install(ss_recorder *recorder, const char *recording_folder, ss
     if (cause)
         return ss_fail(err, SS_BAD_OUTPUT, "cannot unpack the recorder into a temporary folder: %s", strerror(cause));
     return make_environment(recorder, recording_folder);
+}
+
+bool ss_recorder_install(ss_recorder *recorder, const char *recording_folder, ss_error *err) {
+    return install(recorder, getenv("TMPDIR"), recording_folder, err);
+}
+
+bool ss_recorder_install_under(ss_recorder *recorder, const char *parent, ss_error *err) {
+    return install(recorder, parent, NULL, err);
 }
 
 void ss_recorder_remove(ss_recorder *recorder) {

@@ -13,8 +13,11 @@ typedef struct {
     SS_VECTOR(char *) environment; /* Ours, with those two. Ends with NULL. */
 } ss_recorder;
 
-/* Unpacks the recorder, and makes an environment in which Python loads it. Remove it even on failure. */
+/* Unpacks the recorder, and makes an environment in which Python loads it. Remove it even on failure. With no
+ * `recording_folder`, it only tunes. */
 bool ss_recorder_install(ss_recorder *recorder, const char *recording_folder, ss_error *err);
+/* The same with no recording, in `parent` if libraries can be loaded from there. */
+bool ss_recorder_install_under(ss_recorder *recorder, const char *parent, ss_error *err);
 void ss_recorder_remove(ss_recorder *recorder);
 
 /* Writes them under `folder`, for this user alone. On failure, errno says why. */

@@ -8,17 +8,19 @@ import functools
 import re
 import sys
 import types
-from typing import Any, Dict, Iterator, List, Set
+from typing import Any, Dict, Iterator, List, Sequence, Set
 
 from ..storage import stacks
 
 _MOST_OBJECTS, _MOST_ITEMS = 500, 16
-# In the names of what draws random numbers, or has a position of its own.
-_VARYING_NAME = re.compile(
+# In the names of what draws random numbers.
+_RANDOM_NAME = re.compile(
     r"rand|rng|shuffle|choice|permut|aug|noise|jitter|distort|uuid|^(rvs|sample|uniform|normal|integers|gauss|"
-    r"standard_normal|binomial|poisson|next|pop|popleft|get_nowait|recv|readline|now|epoch)$",
+    r"standard_normal|binomial|poisson)$",
     re.IGNORECASE,
 )
+_POSITION_NAMES = frozenset(("next", "pop", "popleft", "get_nowait", "recv", "readline"))
+_TIME_NAMES = frozenset(("now", "epoch"))
 # These are random only in functions that are named so.
 _PLAIN_PACKAGES = frozenset(
     """_io array base64 binascii builtins bz2 collections csv cv2 functools glob gzip h5py hashlib imageio io json
@@ -77,8 +79,10 @@ def _function_in(member: Any) -> Any:
 class Reach:
     """The program's code that a function can lead to."""
 
-    def __init__(self, function: Any) -> None:
-        self.may_vary = False
+    def __init__(self, function: Any, skipped_methods: Sequence[str] = ()) -> None:
+        self.may_vary = self.keeps_state = self.draws_random = False
+        self._skipped = ("__init__", *skipped_methods)
+        self._codes: List[types.CodeType] = []
         self.function_names: Set[str] = set()
         self._names: Set[str] = set()
         pending = [function]
@@ -88,7 +92,23 @@ class Reach:
             if id(item) not in seen:
                 seen[id(item)] = item
                 pending += self._follow(item)
-        self.may_vary |= bool(pending) or not self.function_names or any(map(_VARYING_NAME.search, self._names))
+        names = {name.lower() for name in self._names}
+        self.draws_random |= any(map(_RANDOM_NAME.search, names))
+        self.keeps_state |= bool(names & _POSITION_NAMES)
+        is_unseen = bool(pending) or not self.function_names
+        self.may_vary |= is_unseen or self.draws_random or self.keeps_state or bool(names & _TIME_NAMES)
+
+    @property
+    def digest(self) -> str:
+        """Changes when that code is edited, and not when it moves."""
+        import hashlib
+
+        plain = (int, float, str, bytes, tuple)
+        parts = {
+            repr((code.co_code, code.co_names, [one for one in code.co_consts if type(one) in plain]))
+            for code in self._codes
+        }
+        return hashlib.sha256(repr(sorted(parts)).encode()).hexdigest()[:16]
 
     def _follow(self, item: Any) -> List[Any]:
         sort = type(item)
@@ -114,7 +134,8 @@ class Reach:
         names = {name for code in codes for name in code.co_names}
         self._names |= names
         self.function_names.update(code.co_name for code in codes)
-        self.may_vary |= any(map(_keeps_state, codes))
+        self._codes += codes
+        self.keeps_state |= any(map(_keeps_state, codes))
         return [*_captured(function), *(function.__globals__[name] for name in names if name in function.__globals__)]
 
     def _follow_module(self, members: Dict[str, Any]) -> List[Any]:
@@ -128,12 +149,13 @@ class Reach:
             return [_attributes(item).get("_generator")]
         if not _is_programs(_attributes(sys.modules.get(its_class.__module__)).get("__file__")):
             self._check_library(its_class.__module__)
-            self.may_vary |= _member(its_class, "__next__") is not None
+            self.keeps_state |= _member(its_class, "__next__") is not None
             return []
-        members = [_function_in(one) for name, one in vars(its_class).items() if name != "__init__"]
+        members = [_function_in(one) for name, one in vars(its_class).items() if name not in self._skipped]
         methods = [member for member in members if type(member) is types.FunctionType]
         return [*methods, *its_class.__bases__, *_attributes(item).values()]
 
     def _check_library(self, module: Any) -> None:
         name = str(module)
-        self.may_vary |= name.partition(".")[0] not in _PLAIN_PACKAGES or "random" in name or "keras" in name
+        self.draws_random |= "random" in name
+        self.may_vary |= name.partition(".")[0] not in _PLAIN_PACKAGES or "keras" in name

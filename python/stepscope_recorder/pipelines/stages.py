@@ -36,6 +36,9 @@ class Stage(NamedTuple):
     element_bytes: Optional[int]
     ops: Dict[str, Optional[stacks.Place]]  # The types in its function, with the line if one makes them all.
     python_functions: Sequence[str]
+    python: Optional[python_code.Reach] = None  # What its py_funcs run.
+    draws_random: bool = False
+    keeps_state: bool = False
 
 
 def stage_of(handle: Any) -> Optional[Stage]:
@@ -186,11 +189,20 @@ def _with_function(stage: Stage, wrapper: Any, caller: Optional[FrameType]) -> S
         if op.type not in _UNTIMED_OPS:
             by_type.setdefault(op.type, []).append(op)
     # A shuffle inside the function is frozen by a cache like any other draw.
-    varies = ops is None or any("Shuffle" in name or _varies(own[0]) for name, own in by_type.items())
+    varying = [name for name, own in by_type.items() if "Shuffle" in name or _varies(own[0])]
+    drawing = [name for name in varying if "Shuffle" in name or _RANDOM_OP.search(name)]
+    varies = ops is None or bool(varying)
+    stage = stage._replace(draws_random=bool(drawing), keeps_state=ops is None or varying != drawing)
     if any("PyFunc" in name for name in by_type):
         reach = python_code.Reach(_given_function(wrapper, caller))
         varies |= reach.may_vary
-        stage = stage._replace(traits=stage.traits | RUNS_PYTHON, python_functions=sorted(reach.function_names))
+        stage = stage._replace(
+            traits=stage.traits | RUNS_PYTHON,
+            python_functions=sorted(reach.function_names),
+            python=reach,
+            draws_random=stage.draws_random or reach.draws_random,
+            keeps_state=stage.keeps_state or reach.keeps_state,
+        )
     places = {name: None if stage.traits & OF_KERAS else _place_of(own) for name, own in by_type.items()}
     return stage._replace(traits=stage.traits | VARIES * varies, ops=places)
 

@@ -1,0 +1,57 @@
+"""Calls a Keras model's compiled function for one small batch, without the loop that `predict` builds around it."""
+
+from typing import Any, Callable, Iterator, Optional
+
+from ...core import release
+from ..change import Change, Offer
+
+
+def _is_eager() -> bool:
+    return bool(release.module("eager.context").executing_eagerly())
+
+
+def _offers(_: Any) -> Iterator[Offer]:
+    yield Offer(True, "predict_on_batch", "Call `predict_on_batch(x)` in place of `predict(x)`.")
+
+
+def _in_session(model: Any, inputs: Any) -> Optional[Callable[[], Any]]:
+    """Checking the arrays costs more than running a small model, and the session checks them too."""
+    function = getattr(model, "predict_function", None)
+    arrays = list(inputs) if isinstance(inputs, (list, tuple)) else [inputs]
+    if function is None or isinstance(inputs, dict) or len(arrays) != len(model.inputs):
+        return None
+    if any(len(array.shape) != given.shape.ndims for array, given in zip(arrays, model.inputs)):
+        return None
+    learning_phase = [0.0] * (len(function.inputs) - len(arrays))
+
+    def run() -> Any:
+        outputs = function(arrays + learning_phase)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    return run
+
+
+def _on_batch(model: Any, inputs: Any) -> Any:
+    outputs = model.predict_on_batch(inputs)
+    if release.version() >= (2, 2):
+        return outputs
+    return release.module("util.nest").map_structure(lambda one: one.numpy() if hasattr(one, "numpy") else one, outputs)
+
+
+def _apply(prediction: Any, _: Any) -> Any:
+    model, inputs = prediction.model, prediction.inputs
+    if not _is_eager():
+        return prediction._replace(run=_in_session(model, inputs) or prediction.run)
+    return prediction._replace(run=lambda: _on_batch(model, inputs))
+
+
+CHANGE = Change(
+    "direct-call",
+    hook="predictions",
+    rules=("small-calls", "costly-line", "python-gap"),
+    offers=_offers,
+    apply=_apply,
+    rounds=True,
+    is_general=True,
+    alternates=True,
+)

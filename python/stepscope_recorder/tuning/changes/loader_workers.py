@@ -1,0 +1,53 @@
+"""Has Keras load several batches of a `Sequence` at once. It keeps their order."""
+
+import math
+from typing import Any, Dict, Iterator
+
+from ...core import limits
+from ...pipelines import python_code
+from ..change import Change, Offer, UnfitError
+
+_THREADS = 8  # For a loader that waits. Keras's queue holds ten batches.
+_BETWEEN_EPOCHS = ("on_epoch_begin", "on_epoch_end")  # Keras calls these while no worker runs.
+
+
+def _edit(loader: Any, options: Dict[str, Any]) -> str:
+    written = ", ".join(f"{name}={value}" for name, value in options.items())
+    if "workers" in loader.arguments:
+        return f"Give this call `{written}`."
+    return f"In the `__init__` of `{type(loader.batches).__name__}`, call `super().__init__({written})`."
+
+
+def _offers(loader: Any) -> Iterator[Offer]:
+    code = python_code.Reach(loader.batches, _BETWEEN_EPOCHS)
+    if code.keeps_state:
+        raise UnfitError("its `__getitem__` keeps state, so the order of its calls matters")
+    own = loader.arguments if "workers" in loader.arguments else {"workers": loader.batches.workers}
+    uses_processes = own.get("use_multiprocessing") or getattr(loader.batches, "use_multiprocessing", False)
+    cores = math.ceil(limits.cores())
+    choices: Dict[str, Dict[str, Any]] = {}
+    if own["workers"] < max(_THREADS, cores) and not uses_processes:
+        choices[f"{max(_THREADS, cores)} threads"] = {"workers": max(_THREADS, cores)}
+    # Each process would start from a copy of the same random state.
+    if cores > 1 and not code.draws_random and (not uses_processes or own["workers"] < cores):
+        choices[f"{cores} processes"] = {"workers": cores, "use_multiprocessing": True}
+    for title, options in choices.items():
+        yield Offer(options, title, _edit(loader, options), depends_on=code.digest, reorders_draws=code.draws_random)
+
+
+def _apply(loader: Any, options: Dict[str, Any]) -> Any:
+    if "workers" not in loader.arguments:
+        loader.batches.workers = options["workers"]
+        loader.batches.use_multiprocessing = options.get("use_multiprocessing", False)
+        return loader
+    validation = loader.arguments.get("validation_data")
+    if hasattr(validation, "__next__") or (
+        hasattr(validation, "on_epoch_end") and python_code.Reach(validation, _BETWEEN_EPOCHS).keeps_state
+    ):
+        raise UnfitError("the workers would also share the validation data, which keeps state")
+    return loader._replace(arguments={**loader.arguments, **options})
+
+
+CHANGE = Change(
+    "loader-workers", hook="loaders", rules=("input-python", "python-gap", "costly-line"), offers=_offers, apply=_apply
+)
