@@ -8,6 +8,9 @@
 /* A one-off is a period this many times as long as any other, among at least so many. One checkpoint would else skew
  * the mean, and among fewer it cannot be told from a pattern. */
 enum { ONE_OFF_FACTOR = 3, FEWEST_FOR_ONE_OFF = 5 };
+/* The iteration after a traced one finds cold caches and fresh pages, and takes up to a fifth longer. Early in a run,
+ * most untraced ones are such. They are left out where there are so many others. */
+enum { FEWEST_SETTLED = 8 };
 
 /* An iteration, between two positions in the order of calls. */
 typedef struct {
@@ -16,7 +19,7 @@ typedef struct {
     int64_t foreign_ns; /* Not in the length. */
     int64_t running_ns; /* From its start until the last of the kind's calls that are under way returns. */
     bool is_disturbed;  /* As the recorder saw it. */
-    bool is_traced, is_shared, is_thinned, is_warm;
+    bool is_traced, follows_trace, is_shared, is_thinned, is_warm;
 } candidate;
 
 typedef struct {
@@ -129,17 +132,20 @@ static bool find_candidates(search *state) {
     uint32_t first = SS_NONE;
     int64_t running_until_ns = 0;
     bool is_complete = false;
+    bool follows_trace = false;
     for (uint32_t i = 0; i < iteration->order.count; i++) {
         const ss_call *call = call_at(state, i);
         if (i > 0 && call->process != call_at(state, i - 1)->process) {
             first = SS_NONE;
             running_until_ns = 0;
-            is_complete = false;
+            is_complete = follows_trace = false;
         }
         is_complete |= iteration->outer_kind == SS_NONE || call->kind == iteration->outer_kind;
         if (call->kind != iteration->kind || !is_complete) continue;
         if (first != SS_NONE) {
-            const candidate found = describe(state, first, i, running_until_ns);
+            candidate found = describe(state, first, i, running_until_ns);
+            found.follows_trace = follows_trace;
+            follows_trace = call_at(state, first)->traced;
             if (!add_candidate(state, &found)) return false;
         } else if (iteration->outer_kind == SS_NONE &&
                    !add_length(state, call, call->period_ns, call->period_disturbed)) {
@@ -155,9 +161,13 @@ static bool find_candidates(search *state) {
 
 static void keep_comparable(search *state, ss_periods *periods) {
     candidate *candidates = state->candidates.items;
+    uint32_t settled = 0;
+    for (uint32_t i = 0; i < state->candidates.count; i++)
+        settled += !candidates[i].is_traced && !candidates[i].follows_trace;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < state->candidates.count; i++) {
-        if (!candidates[i].is_traced) candidates[kept++] = candidates[i];
+        if (!candidates[i].is_traced && !(candidates[i].follows_trace && settled >= FEWEST_SETTLED))
+            candidates[kept++] = candidates[i];
     }
     periods->are_traced = kept == 0 && state->candidates.count > 0;
     if (kept > 0) state->candidates.count = kept;

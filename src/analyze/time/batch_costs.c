@@ -24,6 +24,10 @@ static const double least_feeding_ns = 1;
 /* What a call does before its first op whatever it is fed; and the same for a turn of a loop in Python. */
 static const double usual_lead_ns = 400000;
 static const double usual_python_ns = 150000;
+/* A larger step leaves colder caches for the Python of the next call, whose time goes with the ratio of the sizes to
+ * the first power. An overhead beyond the second has some other cause, which stays. */
+static const double overhead_power = 0.22;
+static const double most_cached_overhead_ns = 2e6;
 
 typedef struct {
     const ss_profile *profile;
@@ -99,13 +103,19 @@ static bool resize_steps(resizing *state, const ss_forecast *forecast, const ss_
 
 static double beyond(double ns, double usual_ns) { return ns > usual_ns ? ns - usual_ns : 0; }
 
+/* As the time that would make the same change if it grew in proportion. */
+static double growing_overhead_ns(const ss_breakdown *breakdown, double ratio) {
+    const double ns = fmin(beyond(breakdown->ns[SS_PART_CALL_OVERHEAD], 0), most_cached_overhead_ns);
+    return ratio == 1 ? 0 : ns * (pow(ratio, overhead_power) - 1) / (ratio - 1);
+}
+
 /* Of the time outside the steps' spans. */
-static double growing_outside_ns(const ss_usage *usage, const ss_batch *batch) {
+static double growing_outside_ns(const ss_usage *usage, const ss_batch *batch, double ratio) {
     const ss_breakdown *breakdown = &usage->breakdown;
     const double converting_ns = fmin(beyond(breakdown->lead_ns, usual_lead_ns), batch->fed_elements * most_feeding_ns);
     const double copying_ns = fmin(batch->fed_elements * least_feeding_ns, fmax(breakdown->lead_ns / 2, 0));
     const double reading_ns = usage->feeder == SS_NONE ? 0 : beyond(breakdown->ns[SS_PART_INPUT], usual_python_ns);
-    return fmax(converting_ns, copying_ns) + reading_ns;
+    return fmax(fmax(converting_ns, copying_ns), growing_overhead_ns(breakdown, ratio)) + reading_ns;
 }
 
 bool ss_resize_batch(const ss_forecast *forecast, int64_t new_size, double *savings, ss_scenario *scenario,
@@ -130,7 +140,7 @@ bool ss_resize_batch(const ss_forecast *forecast, int64_t new_size, double *savi
     if (!batch->flaw) {
         scenario->step.savings = savings;
         scenario->batch = (ss_batch_change){.ratio = state.ratio,
-                                            .outside_ns = growing_outside_ns(usage, batch),
+                                            .outside_ns = growing_outside_ns(usage, batch, state.ratio),
                                             .python_ns = beyond(usage->breakdown.ns[SS_PART_PYTHON], usual_python_ns)};
     }
     ss_producers_free(&state.producers);
