@@ -220,18 +220,19 @@ def check_batch_model(tools: Tools, model: str) -> List[Dict[str, float]]:
             for size in sorted(set(BATCH_SIZES) - {recorded}):
                 found = tools.view("whatif", "--batch-size", str(size), folder)["summary"]
                 predicted_ns = found["predicted_iteration_ns"] or float("inf")
-                ratio = predicted_ns / found["iteration_ns"] / (real_ns[size] / real_ns[recorded])
-                errors.append({"time": predicted_ns / real_ns[size] - 1, "ratio": ratio - 1})
+                start = found["iteration_ns"] / real_ns[recorded]
+                excess = predicted_ns / real_ns[size]
+                errors.append({"time": excess - 1, "ratio": excess / start - 1})
                 print(
                     f"{model:6}  {recorded:8}  {size:5}  {predicted_ns / 1e6:12.2f}  {real_ns[size] / 1e6:7.2f}  "
-                    f"{errors[-1]['time']:+5.0%}  {errors[-1]['ratio']:+12.0%}",
+                    f"{errors[-1]['time']:+5.0%}  {errors[-1]['ratio']:+12.0%}  {start - 1:+16.0%}",
                     flush=True,
                 )
     return errors
 
 
 def check_batch_sizes(tools: Tools, pattern: str) -> None:
-    print("\nmodel   recorded  asked  predicted ms  real ms  error  of the ratio")
+    print("\nmodel   recorded  asked  predicted ms  real ms  error  of the ratio  of the recording")
     errors = [row for model in BATCH_MODELS if re.fullmatch(pattern, model) for row in check_batch_model(tools, model)]
     if errors:
         time, ratio = (statistics.median(abs(row[key]) for row in errors) for key in ("time", "ratio"))

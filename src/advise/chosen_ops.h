@@ -3,6 +3,8 @@
 
 #include "advise/rule.h"
 
+enum { SS_MANY_EXECUTIONS = 400 }; /* A small network's own step has fewer. */
+
 typedef struct {
     int64_t count, executions, total_ns;
     double share;       /* Of op time. */

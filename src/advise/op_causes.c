@@ -126,6 +126,9 @@ static bool has_one_row(const ss_rule_context *context, const ss_dataflow *flow,
     const ss_amounts *amounts = &context->totals[op].amounts;
     const ss_shape result = ss_output_shape(flow->profile, context->totals[op].outputs, 0);
     const bool is_outer_product = amounts->flops / amounts->executions == ss_multiply(ss_shape_elements(result), 2);
+    /* The gradient that a layer of one unit passes back is an outer product too, and has a row for each example. */
+    const ss_shape first = context->totals[op].inputs[0];
+    if (ss_traits_of(context, op).is_gradient && first.rank == 2 && first.dims[0] > 1) return false;
     return !context->is_partly_explained && has_type(context, op, " MatMul FusedMatMul ") && result.rank == 2 &&
            (result.dims[0] == 1 || (ss_traits_of(context, op).is_gradient && is_outer_product && result.dims[1] > 1));
 }

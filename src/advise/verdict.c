@@ -7,6 +7,9 @@
 
 /* Of the wall time. More than this with no line could hide a fault. */
 static const double most_unaccounted_share = 0.1;
+/* Of the median untraced call. Tracing makes no call quicker, so one that is has done less or waited less. */
+static const double quick_share = 0.8;
+enum { FEWEST_UNTRACED_CALLS = 10 };
 
 static double unaccounted_ns(const ss_run_costs *costs) {
     double ns = 0;
@@ -42,6 +45,17 @@ const char *ss_doubt_about_gpus(const ss_usage *usage, ss_result *result) {
     return gpus ? ss_result_format(result, "the kernels of %s were not traced, so GPU time is unknown", gpus) : NULL;
 }
 
+/* A prefetch goes on while the recorder prepares a trace, which can hide the wait of a short step. */
+static bool may_hide_wait(const ss_usage *usage) {
+    const ss_spread *untraced = &usage->timing.untraced_wall;
+    if (usage->occupancy.input_ns == 0 || untraced->count < FEWEST_UNTRACED_CALLS) return false;
+    for (uint32_t i = 0; i < usage->selection->step_count; i++) {
+        const int64_t wall_ns = ss_selected_step(usage->selection, i)->wall_ns;
+        if (wall_ns == SS_UNKNOWN || (double)wall_ns >= quick_share * (double)untraced->median) return false;
+    }
+    return true;
+}
+
 const char *ss_doubt_about_steps(const ss_usage *usage, ss_result *result) {
     if (usage->kind == SS_NONE) return NULL;
     const char *name = ss_text_at(usage->selection->profile, usage->selection->profile->kinds.items[usage->kind].name);
@@ -55,6 +69,11 @@ const char *ss_doubt_about_steps(const ss_usage *usage, ss_result *result) {
         return ss_result_format(
             result, "the calls of '%s' were traced in part, so not everything was checked. Record with --count 1",
             name);
+    if (may_hide_wait(usage))
+        return ss_result_format(result,
+                                "the traced calls of '%s' were much quicker than the others, which may wait for input. "
+                                "Record later ones too, as with --every 50",
+                                name);
     const double unknown_share = ss_part_share(&usage->breakdown, SS_PART_UNKNOWN);
     if (unknown_share > most_unaccounted_share)
         return ss_result_format(result, "the traces of '%s' do not explain %s of its time. `stepscope usage` says why",

@@ -16,7 +16,7 @@ VERSIONS = {
     2: ("tf2", (2, 19, 3), "session keras function"),
     "standalone": ("tf_on_python36", (1, 14, 2), "keras"),
 }
-# These rules' faults cannot occur before TensorFlow 2.
+# Before TensorFlow 2, these rules' faults need eager execution, and the gallery's programs bring their fixes.
 ONLY_IN_2 = ("eager-ops", "retracing")
 
 

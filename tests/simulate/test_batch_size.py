@@ -2,6 +2,7 @@
 
 import pytest
 from support.cli import notes, run, view
+from support.recordings import Process
 from support.synthetic import op, trace, write
 
 MS = 1_000_000
@@ -66,6 +67,28 @@ def test_time_major_sequences_and_their_reader(tmp_path):
     )
     found = predict(tmp_path, 40)
     assert found["batch_size"] == 20 and found["predicted_iteration_ns"] == pytest.approx(100 * MS, rel=0.01)
+
+
+def loop(folder, count, lead=0):
+    """Steps of 10 ms. Five early ones are traced, and the one after each takes 12 ms."""
+    process, now, wall = Process(), 0, -1
+    kind = process.kind(frame=process.frame(5))
+    for index in range(count):
+        ops = [op("_arg_x", "_Arg", now + lead, 1000, [], [[64, 9]])]
+        ops.append(op("act", "Tanh", now + lead + 1000, 10 * MS - 1000, ["_arg_x"], [[64, 9]]))
+        period, wall = wall, lead + (12 if index in (2, 4, 6, 8, 10) else 10) * MS
+        process.call(kind, index, now, wall, period, step=index in (1, 3, 5, 7, 9) and trace(*ops))
+        now += wall
+    return write(folder, process.files())
+
+
+def test_the_call_after_a_trace_does_not_lengthen_the_prediction(tmp_path):
+    assert predict(loop(tmp_path, 21), 128)["predicted_iteration_ns"] == pytest.approx(20 * MS, rel=0.01)
+
+
+def test_the_overhead_of_a_call_shrinks_a_little_with_the_batch(tmp_path):
+    overhead = predict(loop(tmp_path, 21, lead=MS), 4)["predicted_iteration_ns"] - 10 * MS / 16
+    assert 0.4 * MS < overhead < 0.7 * MS
 
 
 def without_input(folder):

@@ -11,7 +11,7 @@ SLOW = [path for path in PROGRAMS if path not in HEALTHY]
 def api_folder_of(program):
     """Sessions have none."""
     first = program.relative_to(GALLERY).parts[0]
-    return first if first in ("estimator", "keras", "standalone_keras", "tf2") else None
+    return first if first in ("eager", "estimator", "keras", "standalone_keras", "tf2") else None
 
 
 def name_of(program):
@@ -24,7 +24,9 @@ def version_of(program):
 
 
 def api_of(program):
-    if version_of(program) == 2:
+    if "tf.Session(" in program.read_text() and version_of(program) == 2:
+        return "session"
+    if api_folder_of(program) in ("eager", "tf2"):
         return "keras" if any(f".{loop}(" in program.read_text() for loop in ("fit", "predict")) else "function"
     return (api_folder_of(program) or "session").replace("standalone_", "")
 

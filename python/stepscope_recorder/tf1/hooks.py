@@ -12,7 +12,7 @@ from ..core import catalog, entry_points, guard
 from ..core.guard import patch
 from ..sampling import run
 from ..storage import graphs, manifest, stacks
-from ..tf2 import eager_hooks
+from ..tf2 import autograph, eager_hooks
 from . import tracing
 
 _SEEDED_FUNCTION_NOTE = (
@@ -223,10 +223,10 @@ def _patch_places(session_class: Any) -> None:
     @patch(graph_class, "control_dependencies")
     def control_dependencies(self: Any, control_inputs: Any) -> Any:
         caller: Any = _getframe(1)
-        if caller.f_code.co_name == "control_dependencies":
+        while caller is not None and caller.f_code.co_name == "control_dependencies":
             caller = caller.f_back
-        if caller is not None and not stacks.is_framework(caller.f_code.co_filename):
-            place = (caller.f_code.co_filename, caller.f_lineno, caller.f_code.co_name)
+        place = caller and autograph.place_of(caller)
+        if place and not stacks.is_framework(place[0]):
             graphs.notes_on(self, "_stepscope_blocks")[self.version] = place
         return original_block(self, control_inputs)
 

@@ -3,11 +3,14 @@
 import functools
 import os
 import tempfile
-from typing import Any
+from types import FrameType
+from typing import Any, Dict, Tuple
 
 from .. import injected
 from ..core import guard
 from ..storage import stacks
+
+_originals: Dict[Tuple[str, int], stacks.Place] = {}  # By the file and line of the copy.
 
 
 class _NamingTempfile:
@@ -30,6 +33,13 @@ def _add_origins(source_map: Any) -> None:
         if not stacks.is_framework(origin.loc.filename):
             place = os.fsencode(origin.loc.filename), origin.function_name or "<lambda>", origin.loc.lineno
             injected.add_line_origin(os.fsencode(generated.filename), generated.lineno, *place)
+            _originals[generated.filename, generated.lineno] = origin.loc.filename, place[2], place[1]
+
+
+def place_of(frame: FrameType) -> stacks.Place:
+    """Where the program has the line that the frame is at."""
+    file, line = frame.f_code.co_filename, frame.f_lineno
+    return _originals.get((file, line), (file, line, frame.f_code.co_name))
 
 
 def patch_source_maps(module: Any, watch: guard.Guard) -> None:

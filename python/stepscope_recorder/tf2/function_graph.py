@@ -50,6 +50,7 @@ class FunctionGraph:
         self._operations: Dict[str, _Operation] = {}
         self._variables: List[_Variable] = []
         self._modules: Dict[str, xla.Module] = {}
+        self._stepscope_blocks: Dict[int, Optional[stacks.Place]] = {}  # By an operation's position, as in a session.
 
     def get_operations(self) -> List[_Operation]:
         return list(self._operations.values())
@@ -157,6 +158,12 @@ class FunctionGraph:
             node = origins.heaviest_in(node, op_type)
         return (node and origins.stack_of(node)) or self.call_stack
 
+    def _add_operation(self, run: xspace.Run) -> None:
+        if self._root and hasattr(self.source, "_stepscope_blocks"):
+            node = origins.nearest_to(self._root, run.name)
+            self._stepscope_blocks[len(self._operations)] = origins.block_before(node) if node else None
+        self._operations[run.name] = _Operation(run.name, self._stack_for(run.name, run.type))
+
     def _estimate(self, new: Dict[str, str]) -> None:
         """Adds the nodes that no optimised graph has."""
         found = {name: self._root and origins.origin_of(self._root, name) for name in new}
@@ -215,6 +222,6 @@ class FunctionGraph:
         instructions = self._place_instructions(runs, work)
         for run in runs + instructions:
             if run.name not in self._operations:
-                self._operations[run.name] = _Operation(run.name, self._stack_for(run.name, run.type))
+                self._add_operation(run)
         self.version += self.version == 0 or len(self._operations) > known
         return instructions

@@ -199,6 +199,13 @@ def stack_of(node: Node) -> Stack:
     return stack
 
 
+def block_before(node: Node) -> Optional[stacks.Place]:
+    """The program's latest `with tf.control_dependencies` before a node that has control inputs."""
+    blocks = getattr(node.scope.graph, "_stepscope_blocks", {})
+    earlier = [version for version in blocks if version < node.op._id] if blocks and node.op.control_inputs else []
+    return blocks[max(earlier)] if earlier else None
+
+
 def _inputs(node: Node) -> List[Tuple[Node, int]]:
     data = [(Node(node.scope, tensor.op), tensor.value_index) for tensor in node.op.inputs]
     return data + [(Node(node.scope, op), -1) for op in node.op.control_inputs]

@@ -55,6 +55,22 @@ static bool is_left_by_trials(const ss_rule_context *context, const ss_leak *lea
     return false;
 }
 
+/* Before TensorFlow 2, Keras adds an iterator to the graph each time that one of its loops is given a dataset. */
+static const char *remedy_for(const ss_rule_context *context, const ss_leak *leak) {
+    const ss_profile *profile = context->profile;
+    const bool may_add_iterators =
+        leak->kind == SS_LEAK_GRAPH && !leak->sessions && context->framework.api == SS_API_KERAS;
+    for (const ss_kind *kind = profile->kinds.items; may_add_iterators && kind != SS_END(profile->kinds); kind++) {
+        if (kind->call_count >= SS_FEWEST_REPEATS && ss_same_line(profile, kind->frame, leak->frame) &&
+            ss_starts_with(ss_bytes_at(profile, kind->fetches), "MakeIterator"))
+            return "Each call that is given a dataset adds an iterator to the graph, and starts it afresh. Call fit "
+                   "once, with `dataset.repeat()`, epochs and steps_per_epoch. Validate through its validation_data, "
+                   "and "
+                   "do other work between epochs in a callback. To evaluate or predict in a loop, pass arrays.";
+    }
+    return ss_leak_remedy(leak, context->framework, context->result);
+}
+
 static bool advise_on_leak(ss_rule_context *context, const ss_leak *leak) {
     /* Cold calls, and those after the loop, are in no iteration. */
     const bool slows_steps = leak->kind == SS_LEAK_GRAPH && leak->sessions == 0 && !leak->is_afterwards;
@@ -72,7 +88,7 @@ static bool advise_on_leak(ss_rule_context *context, const ss_leak *leak) {
         context->chosen[op] = !leak->sessions && !leak->line_count &&
                               ss_same_line(context->profile, context->profile->ops.items[op].frame, leak->frame);
     return ss_add_finding(context, (ss_finding){.evidence = ss_describe_leak(context->profile, leak, context->result),
-                                                .fix = ss_leak_remedy(leak, context->framework, context->result),
+                                                .fix = remedy_for(context, leak),
                                                 .ops = ss_leak_op_names(context->profile, leak, context->result),
                                                 .frame = leak->frame,
                                                 .speedup = has_speedup ? 1 / (1 - set_up) : NAN,

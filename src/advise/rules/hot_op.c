@@ -37,7 +37,8 @@ static const char *describe(const ss_rule_context *context, const ss_chosen_ops 
     if (!ss_contains(ss_name_of(context, ops->heaviest), ss_type_of(context, ops->heaviest).data))
         ss_text_format(&text, ", of type %s", ss_type_of(context, ops->heaviest).data);
     const ss_string origin = context->profile->ops.items[ops->heaviest].origin;
-    if (origin) ss_text_format(&text, ", which XLA compiled from %s", ss_text_at(context->profile, origin));
+    const char *relation = context->profile->ops.items[ops->heaviest].is_compiled ? "XLA compiled from" : "includes";
+    if (origin) ss_text_format(&text, ", which %s %s", relation, ss_text_at(context->profile, origin));
     if (!cause && ss_main_bound(heaviest) < SS_BOUND_OVERHEAD) {
         ss_text_format(&text, ", at %s of the machine's %s", ss_share_phrase(ss_limit_share(heaviest)).text,
                        limits[ss_main_bound(heaviest)]);

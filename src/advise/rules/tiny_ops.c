@@ -1,7 +1,6 @@
 /* tiny-ops: a step's time goes to scheduling its ops. */
 #include "advise/chosen_ops.h"
 
-enum { MANY_EXECUTIONS = 400 }; /* A small network's own step has fewer. */
 /* With less of op time, the large ops are what to look at. */
 static const double least_share = 0.2;
 /* Any model has tiny ops around its large ones, and would gain the first without them. They are a fault only where
@@ -27,6 +26,8 @@ static bool has_lstm_cell(const ss_rule_context *context) {
     return false;
 }
 
+#define LARGER_BATCH "Each time step of a recurrent layer is many ops. Use a larger batch, so that each does more."
+
 static void choose_fix(const ss_rule_context *context, const ss_chosen_ops *ops, ss_finding *finding) {
     const ss_framework framework = context->framework;
     const bool is_recurrent =
@@ -36,8 +37,10 @@ static void choose_fix(const ss_rule_context *context, const ss_chosen_ops *ops,
         !(finding->speedup >= major_bound) || ops->share < (is_recurrent ? major_recurrent_share : major_share);
     if (is_recurrent && !has_cells) {
         finding->is_minor = true; /* Keras has no fused layer for a CPU. */
-        finding->fix = "Each time step of a recurrent layer is many ops. Use a larger batch, so that each does more. "
-                       "For short sequences, unroll the layer, as in `{keras}.layers.LSTM(64, unroll=True)`.";
+        finding->fix = is_mostly_in(context, ops, SS_NAMES("while")) ? LARGER_BATCH
+                           " For short sequences, unroll the layer, as in `{keras}.layers.LSTM(64, "
+                           "unroll=True)`."
+                                                                     : LARGER_BATCH;
     } else if (is_recurrent && has_lstm_cell(context)) {
         finding->fix = ss_fused_lstm_fix;
         finding->caution = ss_fused_lstm_caution;
@@ -54,7 +57,7 @@ static bool check(ss_rule_context *context) {
     ss_chosen_ops ops;
     if (!ss_sum_chosen(context, &ops)) return false;
     const int64_t per_step = ss_per_step(context->usage->selection, ops.executions);
-    if (per_step < MANY_EXECUTIONS || ops.share < least_share) return true;
+    if (per_step < SS_MANY_EXECUTIONS || ops.share < least_share) return true;
     ss_finding finding = {
         .evidence = ss_result_format(context->result,
                                      "A step runs %s of under 20 µs each. They are %s of op time, and each costs "

@@ -1,6 +1,7 @@
 /* constant-feed and slow-feed: the time that calls take to bring values in and out. */
 #include "advise/rules/calls/eager_stacks.h"
 #include "advise/rules/calls/iteration.h"
+#include "model/frame.h"
 
 /* Copying into new memory, page faults included, is no slower than this. */
 static const double most_ns_per_byte = 4;
@@ -48,15 +49,30 @@ static const char *describe_feed(const ss_rule_context *context, ss_string name,
                             name ? ", mostly as '" : "", ss_text_at(context->profile, name), name ? "'" : "");
 }
 
-static bool add_finding(ss_rule_context *context, const ss_kind *kind, const char *cause, const char *fix) {
+static bool add_finding(ss_rule_context *context, uint32_t frame, const char *cause, const char *fix) {
     const double ns = ss_part_ns(context, SS_PART_CALL_OVERHEAD);
     return ss_add_finding(context,
                           (ss_finding){.evidence = ss_result_format(
                                            context->result, "Calls spend %s outside their ops, %s of an iteration. %s",
                                            ss_time_phrase(ns).text, ss_iteration_share_phrase(context, ns).text, cause),
-                                       .frame = kind->frame,
+                                       .frame = frame,
                                        .fix = fix,
                                        .speedup = ss_gain_without(context, ns)});
+}
+
+/* An Estimator's calls have only the line of its `train`, and the edit is where the placeholder was made. */
+static bool find_line_of_constant(const ss_rule_context *context, const ss_kind *kind, uint32_t *frame) {
+    const ss_profile *profile = context->profile;
+    *frame = kind->frame;
+    if (context->framework.api != SS_API_ESTIMATOR) return true;
+    uint32_t *user_frames = ss_user_frames(profile);
+    if (!user_frames) return false;
+    for (const ss_node *node = profile->nodes.items; node != SS_END(profile->nodes); node++) {
+        if (node->name == kind->feeds.constant_name && node->frame != SS_NONE && user_frames[node->frame] != SS_NONE)
+            *frame = user_frames[node->frame];
+    }
+    free(user_frames);
+    return true;
 }
 
 static bool check_constant_feed(ss_rule_context *context) {
@@ -69,13 +85,14 @@ static bool check_constant_feed(ss_rule_context *context) {
             ss_result_format(context->result, "This one is fed %s, which was the same in all %s that were compared.",
                              describe_feed(context, feeds->constant_name, feeds->constant_bytes),
                              ss_plural_phrase(feeds->looks, "call").text);
-        return add_finding(context, all.kind, cause, NULL);
+        uint32_t frame;
+        return find_line_of_constant(context, all.kind, &frame) && add_finding(context, frame, cause, NULL);
     }
     if (!leads(feeds, feeds->fetched_bytes) || feeds->fetches >= MANY_FETCHES) return true;
     const char *cause = ss_result_format(context->result, "This one copies out %s each time, for the fetches %s.",
                                          ss_scaled_phrase((double)feeds->fetched_bytes, "B").text,
                                          ss_text_at(context->profile, all.kind->fetches));
-    return add_finding(context, all.kind, cause,
+    return add_finding(context, all.kind->frame, cause,
                        "Fetch the large tensor only when you need it, such as once after the loop. If each step needs "
                        "a part or a summary of it, make that in the graph before the loop, as with tf.gather or "
                        "tf.reduce_mean, and fetch only that.");
@@ -93,6 +110,11 @@ const ss_rule ss_rule_constant_feed = {
     .fix = "Feed it once, into a variable. Build the model on `kept_variable = {v1}Variable(fed_once, trainable=False, "
            "collections=[])`, where fed_once is the placeholder, with its whole shape. Before the loop, call "
            "`session.run(kept_variable.initializer, {fed_once: x})`, and leave it out of the loop's feeds.",
+    .fix_for[SS_API_ESTIMATOR] = "Feed it once, into a variable. Build the model on `{v1}Variable(fed_once, "
+                                 "trainable=False)`, where fed_once is "
+                                 "the placeholder, with its whole shape. In place of the hook that feeds it, give the "
+                                 "EstimatorSpec the scaffold "
+                                 "`{v1}train.Scaffold(init_feed_dict={fed_once: x})`. Checkpoints then hold it too.",
     .fix_for[SS_API_KERAS] =
         "Make it part of the model, and no longer an input: use `{keras}.backend.constant(x)` in a "
         "Lambda layer, or make it the weights of an Embedding that is not trainable.",
@@ -106,7 +128,7 @@ static bool add_conversion(ss_rule_context *context, const ss_kind *kind) {
     const char *cause = ss_result_format(context->result, "This one is fed %s, which it has to convert from %s.",
                                          describe_feed(context, feeds->converted_name, feeds->converted_bytes),
                                          is_list ? "a Python list" : "another dtype");
-    return add_finding(context, kind, cause,
+    return add_finding(context, kind->frame, cause,
                        "Convert all of the data once before the loop, to an array of the placeholder's dtype, as "
                        "`x = np.asarray(x, np.float32)` does. Feed slices of that array.");
 }
@@ -140,7 +162,7 @@ static bool check_slow_feed(ss_rule_context *context) {
     if (all.most_ns >= ns && leads(feeds, feeds->converted_bytes)) return add_conversion(context, all.kind);
 
     if (converting_share(context) * usage->breakdown.total_ns >= leading_share * ns)
-        return add_finding(context, &context->profile->kinds.items[usage->kind],
+        return add_finding(context, context->profile->kinds.items[usage->kind].frame,
                            "Most of that is Python that turns the arguments into tensors, as it must for lists.", NULL);
 
     /* The overhead is a difference of two noisy times, so samples or sizes must bear it out. */
@@ -149,15 +171,15 @@ static bool check_slow_feed(ss_rule_context *context) {
     const bool is_sampled = sampled_ns >= leading_share * ns && !ss_is_mostly_around_calls(&usage->breakdown);
     if (is_sampled && feeds->fetches >= MANY_FETCHES) {
         return add_finding(
-            context, all.kind,
+            context, all.kind->frame,
             ss_result_format(context->result, "This one fetches %s.", ss_plural_phrase(feeds->fetches, "tensor").text),
             "Join them once before the loop, with tf.stack or tf.concat, and fetch the one tensor.");
     }
     if (is_sampled)
-        return add_finding(context, all.kind, "Most of that is Python that converts feeds and fetches.", NULL);
+        return add_finding(context, all.kind->frame, "Most of that is Python that converts feeds and fetches.", NULL);
     /* Some copying is the price of any feed. */
     if (all.most_ns < ns || ns < leading_share * usage->breakdown.total_ns) return true;
-    return add_finding(context, all.kind,
+    return add_finding(context, all.kind->frame,
                        ss_result_format(context->result, "This one is fed %s, which it converts or copies.",
                                         ss_scaled_phrase((double)feeds->fed_bytes, "B").text),
                        NULL);
@@ -169,7 +191,7 @@ static bool report_overhead(ss_rule_context *context) {
     const double ns = ss_part_ns(context, SS_PART_CALL_OVERHEAD);
     if (!ss_stands_out(context, ns) || ns - breakdown->around_ns < leading_share * breakdown->total_ns) return true;
     ss_add_doubt(context, "its calls spend most of their time outside their ops");
-    return add_finding(context, &context->profile->kinds.items[context->usage->kind],
+    return add_finding(context, context->profile->kinds.items[context->usage->kind].frame,
                        "The cause is not known. Most often it is the feeds.", NULL);
 }
 

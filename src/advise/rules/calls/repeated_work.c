@@ -58,11 +58,15 @@ static candidates find_candidates(const ss_rule_context *context) {
 }
 
 /* Whether one call could do the work of both. A training step with feeds of its own may need the other's result for
- * them, as in Q-learning. In a session, a call with no feeds runs on whatever the other does. */
+ * them, as in Q-learning. In a session, a call with no feeds runs on whatever the other does. An Estimator's
+ * evaluation has a graph and an input of its own, and a hook's call has not. */
 static bool could_merge(const ss_rule_context *context, const candidate *kept, const candidate *extra) {
     const bool are_in_loop = kept->is_in_loop && extra->is_in_loop;
     if (extra->trains || (kept->trains && (!are_in_loop || kept->kind->feeds.adds_feeds))) return false;
-    if (extra->kind->feeds.fed_bytes == 0) return are_in_loop && context->framework.api == SS_API_SESSION;
+    const ss_api api = context->framework.api;
+    if (extra->kind->feeds.fed_bytes == 0)
+        return are_in_loop &&
+               (api == SS_API_SESSION || (api == SS_API_ESTIMATOR && extra->step->graph == kept->step->graph));
     return extra->kind->feeds.group == kept->kind->feeds.group;
 }
 
@@ -245,6 +249,9 @@ const ss_rule ss_rule_repeated_work = {
     .yields_to = SS_NAMES("graph-growth", "retracing"),
     .fix = "Each call runs all the ops that its fetches need. Fetch them together in one call, as in "
            "`session.run([first_fetch, second_fetch], shared_feeds)`.",
+    .fix_for[SS_API_ESTIMATOR] = "Have the step fetch this too. In the hook's before_run, return "
+                                 "`{v1}train.SessionRunArgs(first_fetch)`, and in its after_run, take the value from "
+                                 "the results that it is given.",
     .fix_for[SS_API_KERAS] = "`model.train_on_batch(x, y)` returns the loss and the metrics of its batch. Use those, "
                              "and take this call out.",
     .fix_for[SS_API_FUNCTION] = "Have the other function return these values too, from the results that it has "

@@ -1,4 +1,5 @@
 /* small-calls: many calls, each of which does too little to be worth what a call costs. */
+#include "advise/chosen_ops.h"
 #include "advise/rules/calls/call_work.h"
 #include "advise/rules/calls/iteration.h"
 #include "advise/rules/calls/python_gap.h"
@@ -64,10 +65,17 @@ static bool is_nearly_empty(const ss_rule_context *context, const small_call *ca
            (call->work.batch <= USUAL_BATCH || !call->work.has_products);
 }
 
+/* With no layer to give a batch to, a call whose time goes to hundreds of ops is left to tiny-ops. */
+static bool is_mostly_tiny_ops(const ss_rule_context *context, const small_call *call) {
+    return !call->work.has_products && call->kind == context->usage->kind &&
+           ss_quickest_step(context->profile, call->kind)->executions.count >= SS_MANY_EXECUTIONS &&
+           ss_part_ns(context, SS_PART_CALL_OVERHEAD) < least_fixed_share * call->ns;
+}
+
 /* The batch of a training step changes its results, so only a tiny one is a fault. */
 static bool is_too_small(const ss_rule_context *context, const small_call *call) {
     const int64_t batch = call->work.batch;
-    if (call->fixed_ns == 0) return false;
+    if (call->fixed_ns == 0 || is_mostly_tiny_ops(context, call)) return false;
     if (batch != SS_UNKNOWN && batch <= SS_TINY_BATCH &&
         (call->work.has_products || call->ns <= longest_empty_call_ns * call->calls))
         return call->fixed_ns >= (batch <= SS_TINY_BATCH / 2 ? least_fixed_share : clear_fixed_share) * call->ns;
