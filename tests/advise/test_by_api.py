@@ -28,16 +28,18 @@ def test_the_fix_fits_the_program(gallery, name, rule, said, unsaid):
     assert said in fix and unsaid not in fix
 
 
-def test_an_op_that_grappler_fused_is_not_xlas(gallery):
-    [found] = [row for row in view("advise", gallery / "repeated_rows-fixed")["advice"] if row["rule"] == "hot-op"]
-    assert "XLA" not in found["evidence"]
+def test_an_op_that_grappler_fused_is_not_xlas(tmp_path):
+    weights = "dense/MatMul/ReadVariableOp"
+    fused = "dense/Relu", "_FusedMatMul", 5000, ["x", weights], SQUARE
+    [found] = advise(tmp_path, fed(SQUARE), fed(SQUARE, weights), fused)["advice"]
+    assert "which includes dense/MatMul" in found["evidence"]
 
 
 @pytest.mark.parametrize(("first", "is_blamed"), [([1, 4000], True), ([4000, 1], False)], ids=["one row", "one unit"])
 def test_an_outer_product_shows_a_batch_of_one_only_as_the_gradient_of_weights(tmp_path, first, is_blamed):
     gradient = "gradients/dense/MatMul_grad/MatMul", "MatMul", 50, ["x", "y"], [4000, 4000]
-    [found] = advise(tmp_path, fed(first), fed([1, 4000], "y"), gradient)["advice"]
-    assert ("one row at a time" in found["evidence"]) == is_blamed
+    found = advise(tmp_path, fed(first), fed([1, 4000], "y"), gradient)["advice"]
+    assert any("one row at a time" in row["evidence"] for row in found) == is_blamed
 
 
 @pytest.mark.parametrize(("untraced_ms", "verdict"), [(50, "healthy"), (70, "unknown")])

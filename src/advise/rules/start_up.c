@@ -168,8 +168,9 @@ const ss_rule ss_rule_big_constant = {
     .fix = "Keep the array out of the graph. Make a variable from a placeholder of its shape, `table = "
            "{v1}Variable(array_placeholder, trainable=False)`, and feed the array once: "
            "`session.run({v1}global_variables_initializer(), {array_placeholder: x})`.",
-    .fix_for = {[SS_API_KERAS] = "Make the array the weights of a layer, such as an Embedding that is not trainable. Give "
-"the layer no initial value, and pass the array to its set_weights.",
+    .fix_for = {[SS_API_KERAS] =
+                    "Make the array the weights of a layer, such as an Embedding that is not trainable. Give "
+                    "the layer no initial value, and pass the array to its set_weights.",
                 [SS_API_FUNCTION] = "Make it a variable, once and outside the function: `tf.Variable(x, "
                                     "trainable=False)`. Or pass it as an argument."},
 };
