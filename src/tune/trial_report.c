@@ -36,13 +36,14 @@ static double number_of(const record *from, const char *key) {
 static void read_rules(record *from, ss_offer *offer) {
     yajl_val rules = member(from, "rules", yajl_t_array);
     ss_text words = {0};
+    ss_text_put(&words, " ");
     for (size_t i = 0; rules && i < rules->u.array.len; i++) {
         const char *rule = YAJL_GET_STRING(rules->u.array.values[i]);
-        if (rule) ss_text_format(&words, "%s%s", words.size ? " " : "", rule);
+        if (rule) ss_text_format(&words, "%s ", rule);
     }
-    const ss_bytes all = ss_text_bytes(&words);
-    offer->rules = keep(from, all);
-    offer->first_rule = keep(from, ss_head(all, ss_find(all, " ")));
+    const ss_bytes rest = ss_after(ss_text_bytes(&words), 1);
+    offer->rules = keep(from, ss_text_bytes(&words));
+    offer->first_rule = keep(from, ss_head(rest, ss_find(rest, " ")));
     from->failed |= !ss_text_free(&words);
 }
 

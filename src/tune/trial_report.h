@@ -10,7 +10,7 @@ typedef struct {
     const char *id, *group; /* Offers of one group exclude each other. */
     const char *change, *title, *edit, *hook;
     const char *line;               /* NULL if it has none. */
-    const char *first_rule, *rules; /* The latter are words. */
+    const char *first_rule, *rules; /* The latter as `ss_lists_word` takes them. */
     const char *json;               /* All of it, as `apply` is given it. */
     bool has_site, rounds, is_general, alternates, reorders_draws, needs_finding, needs_comparison;
     int64_t extra_bytes;

@@ -123,8 +123,11 @@ def _describe_stages(dataset_class: Any) -> None:
     @functools.wraps(original)
     def initialise(dataset: Any, variant_tensor: Any) -> None:
         original(dataset, variant_tensor)
+        caller: Any = sys._getframe(1)
+        if stacks.is_own(caller.f_code.co_filename):
+            return  # The recorder is here too, and does this.
         with contextlib.suppress(Exception):  # Then no change is offered after it.
-            stages.note_dataset(dataset, variant_tensor, sys._getframe(1))
+            stages.note_dataset(dataset, variant_tensor, caller)
 
     dataset_class.__init__ = initialise
 

@@ -1,0 +1,87 @@
+"""Pipelines that some changes fit and others must not touch. It prints what each gives, and how it was made."""
+
+import itertools
+import json
+import threading
+import time
+
+import numpy as np
+import tensorflow as tf
+
+v1 = tf.compat.v1
+v1.set_random_seed(3)
+Dataset = tf.data.Dataset
+ROWS = np.arange(48, dtype=np.float32).reshape(12, 4)
+visits, threads, counter = [], set(), itertools.count()
+
+
+def fetch(row):
+    visits.append(1)
+    threads.add(threading.get_ident())
+    time.sleep(0.002 * (int(row[0]) % 3))
+    return row * 2
+
+
+def load(row):
+    return tf.reshape(tf.numpy_function(fetch, [row], tf.float32), [4])
+
+
+def number(row):
+    return np.float32(next(counter))
+
+
+def scale(row):
+    print("tracing scale")
+    return tf.clip_by_value(row / 7 - 1, -0.5, 3), tf.one_hot(tf.cast(row, tf.int32), 3)
+
+
+def centre(row):
+    return row - tf.reduce_mean(row)
+
+
+def noisy(row):
+    return row + tf.random.uniform([])
+
+
+def elements_of(dataset):
+    if tf.executing_eagerly():
+        return [tf.nest.map_structure(lambda part: part.numpy().tolist(), element) for element in dataset]
+    element, found = v1.data.make_one_shot_iterator(dataset).get_next(), []
+    with v1.Session() as session:
+        while True:
+            try:
+                found.append(tf.nest.map_structure(np.ndarray.tolist, session.run(element)))
+            except tf.errors.OutOfRangeError:
+                return found
+
+
+def loaded():
+    dataset = Dataset.from_tensor_slices(ROWS).shuffle(5).repeat(3)
+    dataset = dataset.map(load)  # Python
+    return dataset.batch(4)  # Last
+
+
+def scaled():
+    dataset = Dataset.from_tensor_slices(ROWS).map(scale).shuffle(5)
+    return dataset.batch(5).prefetch(1)  # Elementwise
+
+
+def centred():
+    dataset = Dataset.from_tensor_slices(ROWS).map(centre)
+    return dataset.batch(4).prefetch(1)  # Of each row
+
+
+def augmented():
+    dataset = Dataset.from_tensor_slices(ROWS).map(noisy)  # Random
+    return dataset.repeat(2).batch(4).prefetch(1)
+
+
+def numbered():
+    dataset = Dataset.from_tensor_slices(ROWS).map(lambda row: tf.numpy_function(number, [row], tf.float32))  # State
+    return dataset.repeat(2).batch(4).prefetch(1)
+
+
+found = {make.__name__: elements_of(make()) for make in (loaded, scaled, centred, augmented, numbered)}
+later = tf.random.uniform([2])
+found["later"] = [later.numpy().tolist()] if tf.executing_eagerly() else [later.name, v1.Session().run(later).tolist()]
+print(json.dumps({"found": found, "visits": len(visits), "threads": len(threads)}))
