@@ -52,17 +52,6 @@ static const ss_stack_sample *leading_sample(const ss_profile *profile, const ss
     return main && main->state == SS_THREAD_WAITS && working ? working : main;
 }
 
-/* As in the totals, a first call that is slower than the rest counts as setting up. `call` is the first that has not
- * ended, or SS_NONE. */
-static ss_phase phase_at(const history *state, const ss_look *look, const ss_site *site, uint32_t call) {
-    const ss_call *own = call == SS_NONE ? NULL : &state->profile->calls.items[call];
-    const bool is_cold = own && own->cold && own->kind == site->kind && own->start_ns <= look->time_ns;
-    return is_cold && site->phase >= SS_PHASE_TRAIN && site->phase <= SS_PHASE_CALLS &&
-                   state->excesses[site->kind].cold > 0
-               ? SS_PHASE_SET_UP
-               : site->phase;
-}
-
 static void add_process(history *state, const ss_sampled_process *process) {
     const ss_profile *profile = state->profile;
     uint32_t call = process->process == SS_NONE ? SS_NONE : profile->processes.items[process->process].first_call;
@@ -70,10 +59,8 @@ static void add_process(history *state, const ss_sampled_process *process) {
     SS_EACH(i, process->looks) {
         const ss_look *look = &profile->looks.items[i];
         const ss_stack_sample *sample = leading_sample(profile, look);
-        while (call != SS_NONE && ss_end_of_call(&profile->calls.items[call]) < look->time_ns)
-            call = profile->calls.items[call].next;
         if (sample)
-            spread(state, phase_at(state, look, &profile->sites.items[sample->site], call), since_ns, look->time_ns);
+            spread(state, ss_phase_at(profile, state->excesses, sample, look->time_ns, &call), since_ns, look->time_ns);
         /* The last look has no threads. What comes before it is the ending of Python. */
         if (!sample && process->has_ended && i + 1 == process->looks.first + process->looks.count)
             spread(state, SS_PHASE_PYTHON, since_ns, look->time_ns);

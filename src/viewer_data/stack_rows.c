@@ -1,4 +1,5 @@
 /* The flame chart of each Python thread, and the phases of each process. Both are estimated from sampled stacks. */
+#include "analyze/run/call_excess.h"
 #include "viewer_data/run_timeline.h"
 
 enum { MAIN_THREAD = 0 };
@@ -15,6 +16,7 @@ typedef struct {
     ss_map thread_by_key;
     ss_indices stack;         /* Scratch space. */
     uint32_t *label_of_frame; /* SS_NONE until it is known, and then perhaps HIDDEN. */
+    ss_call_excess *excesses; /* By kind. */
 } chart_builder;
 
 static const uint32_t HIDDEN = SS_NONE - 1;
@@ -85,16 +87,6 @@ static ss_window stretch_of(const ss_profile *profile, const ss_sampled_process 
                                         : ss_min(ss_add(look->time_ns, look->time_ns - from_ns), process->end_ns)};
 }
 
-/* As in `phases`, a cold call is set-up. `*call` is the process's first that may not have ended yet. */
-static ss_phase phase_at(const ss_profile *profile, const ss_stack_sample *sample, int64_t time_ns, uint32_t *call) {
-    const ss_call *calls = profile->calls.items;
-    while (*call != SS_NONE && (!calls[*call].cold || ss_end_of_call(&calls[*call]) < time_ns))
-        *call = calls[*call].next;
-    const ss_site *site = &profile->sites.items[sample->site];
-    const bool is_cold = *call != SS_NONE && calls[*call].start_ns <= time_ns && calls[*call].kind == site->kind;
-    return is_cold && site->phase >= SS_PHASE_TRAIN && site->phase <= SS_PHASE_CALLS ? SS_PHASE_SET_UP : site->phase;
-}
-
 static bool add_phase(ss_timeline *timeline, uint32_t row, ss_phase phase, ss_window stretch) {
     if (phase == SS_PHASE_UNDECIDED) return true;
     const ss_label label = {.name = ss_phase_name(phase), .frame = SS_NONE, .role = SS_ROLE_PHASE};
@@ -128,7 +120,8 @@ static bool add_looks(chart_builder *state, const ss_selection *selection, const
             ok = ok && add_stack(state, find_thread(state, SS_KEY(sample->thread, 0, 0), is_main ? NULL : "Thread"),
                                  sample->frame, stretch.from_ns, stretch.to_ns);
             if (ok && is_main)
-                ok = add_phase(state->timeline, phases, phase_at(profile, sample, look->time_ns, &call), stretch);
+                ok = add_phase(state->timeline, phases,
+                               ss_phase_at(profile, state->excesses, sample, look->time_ns, &call), stretch);
         }
     }
     return ok;
@@ -172,8 +165,10 @@ bool ss_add_stacks(ss_timeline *timeline, const ss_selection *selection) {
     const ss_profile *profile = timeline->profile;
     if (!ss_selects_every_device(selection) || (profile->sampled.count == 0 && profile->samples.count == 0))
         return true;
-    chart_builder state = {.timeline = timeline, .label_of_frame = ss_new_indices(profile->frames.count)};
-    bool ok = state.label_of_frame != NULL;
+    chart_builder state = {.timeline = timeline,
+                           .label_of_frame = ss_new_indices(profile->frames.count),
+                           .excesses = ss_measure_call_excess(profile)};
+    bool ok = state.label_of_frame && state.excesses;
     for (uint32_t i = 0; ok && i < profile->sampled.count; i++) {
         begin_process(&state, ss_place_of_sampled(timeline, i));
         ok = add_looks(&state, selection, &profile->sampled.items[i]);
@@ -187,5 +182,6 @@ bool ss_add_stacks(ss_timeline *timeline, const ss_selection *selection) {
     free(state.threads.items);
     free(state.stack.items);
     free(state.label_of_frame);
+    free(state.excesses);
     return ok;
 }

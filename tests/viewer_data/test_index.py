@@ -5,6 +5,8 @@ import random
 
 import pytest
 from support.cli import FIXTURES, ROOT, column, view
+from support.recordings import COLD, Process
+from support.sampled import Sampled
 from support.server import serving
 from support.synthetic import op, trace, write
 
@@ -167,6 +169,19 @@ def test_a_range_holds_at_most_its_length_on_each_thread(corpus):
                 covered[tracks[row["track"]]["row"]].update(range(first // US, end // US))
         total_ns = sum(column(server.rows("sum", "roles", **window), "time_ns"))
     assert total_ns == pytest.approx(sum(map(len, covered.values())) * US, rel=0.03)
+
+
+@pytest.mark.parametrize(("first_ns", "train_ns"), [(1000 * US, 5000 * US), (9000 * US, 3500 * US)])
+def test_a_first_call_is_drawn_as_set_up_only_if_it_is_slower(tmp_path, first_ns, train_ns):
+    """A look is at the end of each call, and stands for the time until halfway to the next."""
+    calls, process = Process(), Sampled()
+    kind = calls.kind(frame=calls.frame(1))
+    for index, ns in enumerate([first_ns] + [1000 * US] * 4):
+        calls.call(kind, index, process.now, ns, flags=0 if index else COLD)
+        process.spend(ns, process.frame(1), process.context(process.frame(1), "run", identity="train"))
+    with serving(write(tmp_path, {**calls.files(), **process.files()})) as server:
+        [drawn] = server.rows("search", "roles", find="role:phase name:train")
+    assert drawn["time_ns"] == train_ns
 
 
 def test_the_phases_and_the_stacks_fill_the_run():

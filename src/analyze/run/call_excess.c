@@ -64,3 +64,14 @@ ss_call_excess *ss_measure_call_excess(const ss_profile *profile) {
     free(times);
     return excess;
 }
+
+ss_phase ss_phase_at(const ss_profile *profile, const ss_call_excess *excess, const ss_stack_sample *sample,
+                     int64_t time_ns, uint32_t *call) {
+    const ss_call *calls = profile->calls.items;
+    while (*call != SS_NONE && ss_end_of_call(&calls[*call]) < time_ns) *call = calls[*call].next;
+    const ss_site *site = &profile->sites.items[sample->site];
+    if (*call == SS_NONE || site->phase < SS_PHASE_TRAIN || site->phase > SS_PHASE_CALLS) return site->phase;
+    const ss_call *own = &calls[*call];
+    const bool is_cold = own->cold && own->kind == site->kind && own->start_ns <= time_ns;
+    return is_cold && excess[own->kind].cold > 0 ? SS_PHASE_SET_UP : site->phase;
+}

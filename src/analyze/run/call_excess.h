@@ -10,3 +10,8 @@ typedef struct {
 
 /* By kind. The caller frees the array. NULL when memory runs out. */
 ss_call_excess *ss_measure_call_excess(const ss_profile *profile);
+
+/* The phase of a sample. As in the totals, a first call that is slower than the rest counts as setting up. `*call`
+ * starts as the process's first call or SS_NONE, and moves on as its samples are asked about in order of time. */
+ss_phase ss_phase_at(const ss_profile *profile, const ss_call_excess *excess, const ss_stack_sample *sample,
+                     int64_t time_ns, uint32_t *call);
