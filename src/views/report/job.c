@@ -91,9 +91,8 @@ static bool add_hotspots(const ss_job_worker *worker, ss_job *job) {
 }
 
 /* A worker that waits for a peer does not hang while another is still at work, which only the whole job shows. */
-static bool add_waits(const ss_job_worker *worker, ss_job *job) {
+static bool add_waits(const ss_job_worker *worker, ss_stall stall, ss_job *job) {
     const ss_profile *profile = worker->selection->profile;
-    const ss_stall stall = ss_find_stall(profile, SS_NONE);
     const char *state = NULL;
     if (stall.verdict == SS_HANG && stall.cause == SS_HANG_PEER) state = "awaits peer";
     if (stall.verdict == SS_HANG && !ss_awaits_another(stall.cause)) state = "hangs itself";
@@ -103,13 +102,18 @@ static bool add_waits(const ss_job_worker *worker, ss_job *job) {
                       &(ss_report_row){.table = state, .key = worker->origin, .workers = 1, .worker = worker->origin});
 }
 
-/* Of any worker, if `origin` is NULL. */
+/* In the order of a merged table. A `wanted` row with no key fits every row of its table. */
+static int compare_rows(const void *wanted, const void *row) {
+    const ss_report_row *a = wanted;
+    const ss_report_row *b = row;
+    const int order = strverscmp(a->table, b->table);
+    return order || !a->key ? order : strverscmp(a->key, b->key);
+}
+
+/* Of any worker, if `origin` is NULL. The job has some rows. */
 static bool has_state(const ss_job *job, const char *state, const char *origin) {
-    for (uint32_t i = 0; i < ss_job_row_count(job, SS_JOB_REPORT_ROWS); i++) {
-        const ss_report_row *row = ss_job_row(job, SS_JOB_REPORT_ROWS, i);
-        if (strcmp(row->table, state) == 0 && (!origin || strcmp(row->worker, origin) == 0)) return true;
-    }
-    return false;
+    return bsearch(&(ss_report_row){.table = state, .key = origin}, ss_job_row(job, SS_JOB_REPORT_ROWS, 0),
+                   ss_job_row_count(job, SS_JOB_REPORT_ROWS), sizeof(ss_report_row), compare_rows) != NULL;
 }
 
 static bool summarise_worker(const ss_job_worker *worker, ss_job *job) {
@@ -119,8 +123,8 @@ static bool summarise_worker(const ss_job_worker *worker, ss_job *job) {
         ss_result_note(worker->notes, "A member of the job was killed with SIGKILL.");
     ss_result own = {0};
     ss_error err = {0};
-    bool ok =
-        add_hotspots(worker, job) && add_waits(worker, job) && ss_view_run(worker->view, profile, &query, &own, &err);
+    bool ok = add_hotspots(worker, job) && add_waits(worker, ss_find_stall(profile, SS_NONE), job) &&
+              ss_view_run(worker->view, profile, &query, &own, &err);
     for (size_t i = 0; ok && i < SS_COUNT(merge_rules); i++)
         ok = add_report_rows(job, &merge_rules[i], worker->origin, &own);
     ok = ok && !own.failed;
@@ -134,8 +138,9 @@ static bool summarise_idle(const ss_job_worker *worker, ss_job *job) {
     ss_shortage shortage;
     bool ok = ss_measure_shortage(profile, ss_run_in_focus(worker->selection), SS_NONE, 0, &shortage);
     free(shortage.holdings.items);
-    ok = ok && add_waits(worker, job);
-    if (!ok || !(ss_is_fatal(&shortage) || ss_find_stall(profile, SS_NONE).verdict == SS_HANG)) return ok;
+    const ss_stall stall = ss_find_stall(profile, SS_NONE);
+    ok = ok && add_waits(worker, stall, job);
+    if (!ok || !(ss_is_fatal(&shortage) || stall.verdict == SS_HANG)) return ok;
     ss_result own = {0};
     ss_error err = {0};
     ok = ss_view_run(worker->view, profile, &(ss_query){.has_top = true}, &own, &err);
