@@ -2,6 +2,7 @@
 
 import collections
 import random
+import struct
 
 import pytest
 from support.cli import column, run, view
@@ -98,3 +99,13 @@ def test_members_whose_kinds_are_joined_keep_their_phases(tmp_path, recordings):
     assert {row["phase"]: row["total_ns"] for row in tables["phases"]} == {"train": 55 * MS, "evaluate": 5 * MS}
     run("export", "--to", "chrome", "-o", tmp_path / "export.json", tmp_path / "in")
     assert view("phases", tmp_path / "export.json") == tables
+
+
+@pytest.mark.parametrize(("is_joined", "subject"), [(False, "The run"), (True, "The stretch that was recorded")])
+def test_the_time_of_a_joined_run_is_that_of_a_stretch(tmp_path, is_joined, subject):
+    manifest = bytearray((b"stepscope record" + struct.pack("<qQ", 1, 1)).ljust(512, b"\0"))
+    manifest[112] = is_joined
+    process = Sampled()
+    process.spend(500 * MS, process.frame(1))
+    write(tmp_path, {"recording.stepscope": manifest, **process.files()})
+    assert f"{subject} took 500 ms" in run("report", tmp_path).stdout

@@ -123,6 +123,12 @@ ss_table *ss_tabulate_phases(const ss_profile *profile, const ss_run_phases *pha
     return table;
 }
 
+static const char *words_before_time(const ss_profile *profile, const ss_run_phases *phases) {
+    if (!phases->has_ended) return "The run is recorded for";
+    const uint32_t run = profile->sampled.items[phases->main_process].run;
+    return profile->runs.items[run].is_joined ? "The stretch that was recorded took" : "The run took";
+}
+
 const char *ss_describe_run(const ss_profile *profile, const ss_run_phases *phases, ss_result *result) {
     static const char *const meanings[SS_PHASE_COUNT] = {
         [SS_PHASE_IMPORT] = "importing",   [SS_PHASE_LOAD] = "loading",         [SS_PHASE_BUILD] = "building",
@@ -133,8 +139,7 @@ const char *ss_describe_run(const ss_profile *profile, const ss_run_phases *phas
     ss_phase order[SS_PHASE_COUNT];
     const size_t count = order_phases(phases, order);
     ss_text text = {0};
-    ss_text_format(&text, phases->has_ended ? "The run took %s" : "The run is recorded for %s",
-                   ss_duration_phrase(phases->wall_ns).text);
+    ss_text_format(&text, "%s %s", words_before_time(profile, phases), ss_duration_phrase(phases->wall_ns).text);
     for (size_t i = 0; i < count && i < PHASES_NAMED; i++) {
         const double share = ss_share_of(phases->phase_ns[order[i]], phases->wall_ns);
         uint32_t frame = SS_NONE;
