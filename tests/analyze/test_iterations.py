@@ -188,3 +188,18 @@ def test_a_librarys_python_is_call_overhead(tmp_path):
     early_returns(tmp_path, {AWAITING_DEVICE: 11, AROUND_CALLS: 7, BETWEEN_CALLS: 1})
     assert parts(tmp_path) == {"python": 1, "call-overhead": 7, "compute": 12}
     assert "python-gap" not in column(view("advise", tmp_path)["advice"], "rule")
+
+
+@pytest.mark.parametrize(
+    ("starts", "walls", "headline"),
+    [
+        ([0, 10, 20, 120], [10, 10, 100, 100], "A typical step takes 10"),
+        ([0, 10, 20, 30], [40, 40, 40, 40], "A call takes 40.0 ms, and overlapping threads start one every 10"),
+    ],
+)
+def test_only_calls_that_overlap_are_said_to(tmp_path, starts, walls, headline):
+    process = Process()
+    kind = process.kind()
+    for index, (start, wall) in enumerate(zip(starts, walls)):
+        process.call(kind, index, start * MS, wall * MS, period=(start - starts[index - 1]) * MS if index else -1)
+    assert headline in view("report", write(tmp_path, process.files()))["summary"]["headline"]

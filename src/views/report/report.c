@@ -102,11 +102,27 @@ static void write_hotspot(ss_text *text, const report *state) {
     }
 }
 
-static void write_period(ss_text *text, const ss_selection *selection, const ss_spread *period, const ss_spread *wall) {
+/* Among a few uneven calls on one thread, the median call can be longer than the median period too. Thinning may have
+ * left out the calls that overlap, but then there are enough for the medians to be trusted. */
+static bool calls_may_overlap(const ss_profile *profile, uint32_t kind) {
+    for (uint32_t process = 0; process < profile->processes.count; process++) {
+        int64_t end_ns = INT64_MIN;
+        SS_EACH_CALL(i, profile, process) {
+            const ss_call *call = &profile->calls.items[i];
+            if (call->kind != kind) continue;
+            if (call->start_ns < end_ns || call->left_out > 0) return true;
+            end_ns = ss_end_of_call(call);
+        }
+    }
+    return false;
+}
+
+static void write_period(ss_text *text, const report *state, const ss_spread *period, const ss_spread *wall) {
+    const ss_selection *selection = state->selection;
     double calls = selection->calls;
     for (uint32_t i = 0; i < selection->companions.count; i++) calls += selection->companions.items[i].calls;
     const double outside = 1 - ss_share_of(wall->median, period->median);
-    if (outside <= -notable_share_outside) {
+    if (outside <= -notable_share_outside && calls_may_overlap(selection->profile, state->measures.usage.kind)) {
         ss_text_format(text, "A call takes %s, and overlapping threads start one every %s",
                        ss_duration_phrase(wall->median).text, ss_duration_phrase(period->median).text);
     } else if (selection->companions.count) {
@@ -133,7 +149,7 @@ static const char *write_headline(const report *state) {
     const ss_spread *wall = timing->untraced_wall.count ? &timing->untraced_wall : &timing->traced_wall;
     ss_text text = {0};
     if (timing->period.count && !timing->period_includes_tracing) {
-        write_period(&text, state->selection, &timing->period, wall);
+        write_period(&text, state, &timing->period, wall);
     } else if (wall->count && !returns_early(state, wall)) {
         ss_text_format(&text, "A %scall takes %s", wall == &timing->traced_wall ? "traced " : "",
                        ss_duration_phrase(wall->median).text);
