@@ -150,10 +150,11 @@ bool ss_list_pieces(ss_merge_table *piece_table, const ss_piece_source *input, i
     search state = {.walk = {.options = input->options, .unpacked = *input->unpacked}};
     state.holder = ss_arena_format(&state.walk.arena, "%lld", (long long)holder);
     bool ok = state.holder != NULL;
-    for (size_t i = 0; ok && i < input->path_count; i++) {
+    /* Once the input is known to be one piece, only a fingerprint needs the rest of it. */
+    for (size_t i = 0; ok && i < input->path_count && (fingerprint || !state.is_whole); i++) {
         ss_error err = {0};
         const bool found = ss_walk_add(&state.walk, input->paths[i], &err);
-        state.is_whole |= !found;
+        state.is_whole |= !found || (state.walk.files.count && SS_LAST(state.walk.files)->named);
         ok = found || err.kind != SS_NO_MEMORY;
     }
     if (fingerprint) *fingerprint = fingerprint_of(&state.walk);

@@ -22,8 +22,8 @@ static const ss_reader readers[] = {
     {.name = "saved-model", .probe = ss_saved_model_probe, .read = ss_saved_model_read},
     {.name = "checkpoint", .probe = ss_checkpoint_probe, .read = ss_checkpoint_read},
     {.name = "chrome", .probe = ss_chrome_probe, .read = ss_chrome_read, .streams = true},
-    {.name = "proto-json", .probe = ss_json_proto_probe, .read = ss_json_proto_read},
-    {.name = "proto-text", .probe = ss_text_proto_probe, .read = ss_text_proto_read},
+    {.name = "proto-json", .probe = ss_json_proto_probe, .best_score = SS_PROBE_PLAUSIBLE, .read = ss_json_proto_read},
+    {.name = "proto-text", .probe = ss_text_proto_probe, .best_score = SS_PROBE_MAYBE, .read = ss_text_proto_read},
     {.name = "graph", .probe = ss_graph_def_probe, .read = ss_graph_def_read},
     {.name = "meta-graph", .probe = ss_meta_graph_probe, .read = ss_meta_graph_read},
     {.name = "op-log", .probe = ss_op_log_probe, .read = ss_op_log_read},
@@ -33,6 +33,7 @@ ss_detection ss_reader_detect(ss_bytes head) {
     ss_detection found = {0};
     int best_score = SS_PROBE_NO;
     for (size_t i = 0; i < SS_COUNT(readers); i++) {
+        if (readers[i].best_score && readers[i].best_score < best_score) continue;
         const int score = readers[i].probe(head);
         if (score > best_score) {
             found = (ss_detection){.reader = &readers[i]};

@@ -17,6 +17,7 @@ typedef struct {
     const char *name;
     /* `head` may be only the start of the file. */
     int (*probe)(ss_bytes head);
+    int best_score; /* Optional, for a slow probe: it is left out once another has beaten this. */
     bool (*read)(ss_reading *reading, ss_bytes data);
     bool streams; /* It gets only the start as `data`, and calls `ss_input_stream` for the rest. */
     /* Optional: the StepStats that `read` will come to first, which can then be decoded ahead. */

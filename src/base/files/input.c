@@ -116,14 +116,22 @@ static bool load(ss_input *input, int file, ss_file_access access) {
     return false;
 }
 
-bool ss_input_open_by(ss_input *input, const char *path, ss_file_access access, ss_error *err) {
-    *input = (ss_input){.data = SS_NO_BYTES, .stored = SS_NO_BYTES};
+bool ss_input_reopen(ss_input *input, const char *path, ss_file_access access, ss_error *err) {
+    const ss_text room = {.data = input->copy.data, .capacity = input->copy.capacity};
+    input->copy = (ss_text){0};
+    ss_input_close(input);
+    *input = (ss_input){.data = SS_NO_BYTES, .stored = SS_NO_BYTES, .copy = room};
     const int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     const bool loaded = file >= 0 && load(input, file, access);
     const int cause = errno;
     if (file >= 0) close(file);
     if (!loaded) return cause != ENOMEM && ss_fail(err, SS_BAD_INPUT, "cannot be read: %s", strerror(cause));
     return preview(input);
+}
+
+bool ss_input_open_by(ss_input *input, const char *path, ss_file_access access, ss_error *err) {
+    *input = (ss_input){0};
+    return ss_input_reopen(input, path, access, err);
 }
 
 bool ss_input_open(ss_input *input, const char *path, ss_error *err) {

@@ -39,6 +39,8 @@ bool ss_input_map(ss_input *input, const char *path, ss_error *err);
  * needs little memory and cannot shrink. */
 typedef enum { SS_READ_WHOLE, SS_MAP_FILE, SS_MAP_COPY } ss_file_access;
 bool ss_input_open_by(ss_input *input, const char *path, ss_file_access access, ss_error *err);
+/* The same for an input that is open or zeroed. It keeps its buffer, whose pages then need not fault again. */
+bool ss_input_reopen(ss_input *input, const char *path, ss_file_access access, ss_error *err);
 bool ss_input_borrow(ss_input *input, ss_bytes contents);
 /* Makes `data` the whole contents. */
 bool ss_input_unpack(ss_input *input);

@@ -30,8 +30,10 @@ static bool take_file(void *context, void *slot) {
 static void open_ahead(void *context, void *slot) {
     const small_files *files = context;
     waiting_file *waiting = slot;
-    ss_file_close(&waiting->opened);
-    if (!ss_needs_opening(waiting->file)) return;
+    if (!ss_needs_opening(waiting->file)) {
+        ss_file_close(&waiting->opened);
+        return;
+    }
     ss_file_open(&waiting->opened, waiting->file, false, files->queue->limit_factor);
     ss_file_decode(&waiting->opened);
 }

@@ -9,8 +9,10 @@ bool ss_needs_opening(const ss_found_file *found) {
 
 void ss_file_open(ss_opened_file *file, const ss_found_file *found, ss_file_access access, int64_t limit_factor) {
     file->err = (ss_error){0};
+    file->decoded.whole = SS_NO_BYTES;
+    if (found->contents.data) ss_input_close(&file->input);
     file->is_open = found->contents.data ? ss_input_borrow(&file->input, found->contents)
-                                         : ss_input_open_by(&file->input, found->path, access, &file->err);
+                                         : ss_input_reopen(&file->input, found->path, access, &file->err);
     file->input.limit_factor = limit_factor;
     if (!file->input.fault) file->input.fault = found->problem.cause;
     file->detected = file->is_open ? ss_reader_detect(file->input.data) : (ss_detection){0};

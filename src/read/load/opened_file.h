@@ -15,6 +15,7 @@ typedef struct {
 } ss_opened_file;
 
 bool ss_needs_opening(const ss_found_file *found);
+/* `file` may still be open with an earlier one, whose room it then takes over. */
 void ss_file_open(ss_opened_file *file, const ss_found_file *found, ss_file_access access, int64_t limit_factor);
 /* If it is a trace of a few megabytes at most. */
 void ss_file_decode(ss_opened_file *file);

@@ -169,11 +169,19 @@ static bool list_folder(search *state, const char *folder) {
     return ok;
 }
 
+/* A shell's pattern names thousands of files in one folder, and resolving it takes a system call for each level. */
+static const char *real_folder_of(ss_walk *walk, const char *path) {
+    const ss_bytes folder = ss_folder_name(ss_bytes_of(path));
+    const ss_found_file *last = walk->files.count ? SS_LAST(walk->files) : NULL;
+    const bool is_known =
+        last && last->origin == last->path && ss_same(folder, ss_folder_name(ss_bytes_of(last->path)));
+    return is_known ? last->real_folder : resolve(walk, folder);
+}
+
 /* A pipe shows what it holds only when it is read. Reading a later one before its turn could block for ever, or take
  * what an earlier error would have left in it. */
 static bool add_named_file(ss_walk *walk, const char *path, const struct stat *status) {
-    const ss_found_file file = {
-        .path = path, .real_folder = resolve(walk, ss_folder_name(ss_bytes_of(path))), .named = true};
+    const ss_found_file file = {.path = path, .real_folder = real_folder_of(walk, path), .named = true};
     bool goes_to_memory = walk->files.count == 0;
     if (!file.real_folder || (S_ISREG(status->st_mode) && !check_archive(path, &goes_to_memory))) return false;
     return goes_to_memory ? unpack_and_add(walk, &file, status) : add_file(walk, file, status);
