@@ -111,7 +111,9 @@ static bool add_tasks(builder *state, const ss_keyed_vector *order) {
 }
 
 static bool add_link(builder *state, uint32_t from, uint32_t to, ss_link_sort sort) {
-    return from >= to || SS_PUSH(state->graph->links, (ss_link_from){from, sort});
+    if (from >= to) return true;
+    state->graph->has_users_controls |= sort == SS_LINK_USERS_CONTROL;
+    return SS_PUSH(state->graph->links, (ss_link_from){from, sort});
 }
 
 /* What comes from another device comes through its copy, and after its kernels. */
@@ -207,15 +209,17 @@ void ss_dependencies_free(ss_dependencies *graph) {
 
 bool ss_find_consumers(const ss_dependencies *graph, ss_consumers *consumers) {
     *consumers = (ss_consumers){SS_NEW_ARRAY(uint32_t, (size_t)graph->tasks.count + 2),
-                                SS_NEW_ARRAY(uint32_t, graph->links.count), SS_NEW_ARRAY(uint32_t, graph->links.count)};
+                                SS_NEW_ARRAY(uint32_t, graph->links.count), SS_NEW_ARRAY(uint8_t, graph->links.count)};
     uint32_t *first = consumers->first;
-    if (!first || !consumers->links || !consumers->task_of_link) return false;
+    if (!first || !consumers->tasks || !consumers->sorts) return false;
     for (uint32_t i = 0; i < graph->links.count; i++) first[graph->links.items[i].from + 2]++;
     for (uint32_t i = 0; i < graph->tasks.count; i++) first[i + 2] += first[i + 1];
     for (uint32_t task = 0; task < graph->tasks.count; task++) {
         SS_EACH(i, ss_links_of(graph, task)) {
-            consumers->links[first[graph->links.items[i].from + 1]++] = i;
-            consumers->task_of_link[i] = task;
+            const ss_link_from link = graph->links.items[i];
+            const uint32_t place = first[link.from + 1]++;
+            consumers->tasks[place] = task;
+            consumers->sorts[place] = (uint8_t)link.sort;
         }
     }
     return true;
@@ -223,6 +227,6 @@ bool ss_find_consumers(const ss_dependencies *graph, ss_consumers *consumers) {
 
 void ss_consumers_free(ss_consumers *consumers) {
     free(consumers->first);
-    free(consumers->links);
-    free(consumers->task_of_link);
+    free(consumers->tasks);
+    free(consumers->sorts);
 }

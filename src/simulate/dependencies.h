@@ -35,8 +35,9 @@ typedef struct {
     const ss_step *step;
     SS_VECTOR(ss_task) tasks; /* In order of start, so a link is always from a lower number. */
     SS_VECTOR(ss_link_from) links;
-    uint32_t *execution_of; /* By task: its own, or the one that a kernel or a copy belongs to; or SS_NONE. */
-    bool knows_inputs;      /* False if the file does not say what most ops read. */
+    uint32_t *execution_of;  /* By task: its own, or the one that a kernel or a copy belongs to; or SS_NONE. */
+    bool knows_inputs;       /* False if the file does not say what most ops read. */
+    bool has_users_controls; /* Some link is an SS_LINK_USERS_CONTROL. */
 } ss_dependencies;
 
 /* Free them even on failure. */
@@ -45,9 +46,9 @@ void ss_dependencies_free(ss_dependencies *graph);
 
 /* The same links, by the task that they leave. */
 typedef struct {
-    uint32_t *first; /* By task: where its own begin in `links`. They end where the next task's begin. */
-    uint32_t *links;
-    uint32_t *task_of_link; /* The task that it leads to. */
+    uint32_t *first; /* By task: where its own begin in the other two. They end where the next task's begin. */
+    uint32_t *tasks; /* Those that they lead to. */
+    uint8_t *sorts;  /* Each is an ss_link_sort. */
 } ss_consumers;
 
 /* Free them even on failure. */

@@ -9,6 +9,10 @@ enum { WIDE_OP_NS = 100000, CHEAP_OP_NS = 10000 };
 /* Up to this much of an op that is not wide goes to the executor's shared state and to cold caches. */
 enum { HANDOVER_NS = 20000 };
 
+/* `fmin` and `fmax` are calls into the C library, and a replay makes several for each task. */
+static double at_most(double value, double limit) { return value < limit ? value : limit; }
+static double at_least(double value, double limit) { return value > limit ? value : limit; }
+
 /* The ops that run share the cores, so all advance at one rate. `work_ns` is how far one would have come by now. */
 typedef struct {
     const ss_machine *machine;
@@ -16,8 +20,8 @@ typedef struct {
 } shared_cores;
 
 static double rate_of(const shared_cores *cores) {
-    if (cores->demand <= 1) return fmin(cores->machine->cores, 1);
-    return ss_speed_of_cores(fmin(cores->demand, cores->machine->cores), cores->machine->core_gain) / cores->demand;
+    if (cores->demand <= 1) return at_most(cores->machine->cores, 1);
+    return ss_speed_of_cores(at_most(cores->machine->cores, cores->demand), cores->machine->core_gain) / cores->demand;
 }
 
 static void advance_to(shared_cores *cores, double time_ns) {
@@ -127,8 +131,8 @@ static double duration_of(const run *state, uint32_t id) {
     if (task->role != SS_TASK_OP) return ns * kept;
     const bool is_small = ns < WIDE_OP_NS;
     if (!change->fuses) ns *= kept;
-    ns += change->dispatch_ns - (fmin(ns, CHEAP_OP_NS) + change->dispatch_ns) * change->untraced_share;
-    if (is_small) ns += fmin(ns, HANDOVER_NS) * change->added_handover;
+    ns += change->dispatch_ns - (at_most(ns, CHEAP_OP_NS) + change->dispatch_ns) * change->untraced_share;
+    if (is_small) ns += at_most(ns, HANDOVER_NS) * change->added_handover;
     return change->fuses ? ns * kept : ns;
 }
 
@@ -165,38 +169,36 @@ static bool start_ready(run *state, pool *threads) {
     return true;
 }
 
-static inline bool is_link_kept(const run *state, uint32_t link) {
-    if (!state->change->drops_controls_of && !state->change->drops_users_controls) return true;
-    const ss_dependencies *graph = &state->replay->graph;
-    const ss_link_from edge = graph->links.items[link];
-    if (edge.sort != SS_LINK_CONTROL && edge.sort != SS_LINK_USERS_CONTROL) return true;
-    if (edge.sort == SS_LINK_USERS_CONTROL && state->change->drops_users_controls) return false;
-    const uint32_t from = graph->tasks.items[edge.from].op;
+static inline bool is_link_kept(const run *state, uint32_t from, uint32_t to, ss_link_sort sort) {
     const bool *drops_controls_of = state->change->drops_controls_of;
+    if (!drops_controls_of && !state->change->drops_users_controls) return true;
+    if (sort != SS_LINK_CONTROL && sort != SS_LINK_USERS_CONTROL) return true;
+    if (sort == SS_LINK_USERS_CONTROL && state->change->drops_users_controls) return false;
+    const ss_task *tasks = state->replay->graph.tasks.items;
     return !drops_controls_of ||
-           !(drops_controls_of[graph->tasks.items[state->replay->consumers.task_of_link[link]].op] ||
-             (from != SS_NONE && drops_controls_of[from]));
+           !(drops_controls_of[tasks[to].op] || (tasks[from].op != SS_NONE && drops_controls_of[tasks[from].op]));
 }
 
 static bool finish_next(run *state) {
     shared_cores *cores = &state->cores;
     const double worked_at =
         state->working.count
-            ? cores->now_ns + fmax((double)state->working.items[0].key - cores->work_ns, 0) / rate_of(cores)
+            ? cores->now_ns + at_least((double)state->working.items[0].key - cores->work_ns, 0) / rate_of(cores)
             : INFINITY;
     const bool is_op = state->waiting.count == 0 || worked_at <= (double)state->waiting.items[0].key;
     const ss_keyed ended = ss_heap_pop(is_op ? &state->working : &state->waiting);
     const uint32_t task = (uint32_t)ended.value;
-    advance_to(cores, is_op ? worked_at : fmax((double)ended.key, cores->now_ns));
+    advance_to(cores, is_op ? worked_at : at_least(cores->now_ns, (double)ended.key));
     if (state->change->schedule) state->change->schedule[task].end_ns = ss_round(cores->now_ns);
     if (is_op) {
         cores->demand -= width_of(state->replay, task);
         pool_of(state, task)->free_threads++;
     }
-    for (uint32_t i = state->replay->consumers.first[task]; i < state->replay->consumers.first[task + 1]; i++) {
-        const uint32_t link = state->replay->consumers.links[i];
-        const uint32_t consumer = state->replay->consumers.task_of_link[link];
-        if (is_link_kept(state, link) && --state->missing[consumer] == 0 && !make_ready(state, consumer)) return false;
+    const ss_consumers *consumers = &state->replay->consumers;
+    for (uint32_t i = consumers->first[task]; i < consumers->first[task + 1]; i++) {
+        const uint32_t consumer = consumers->tasks[i];
+        if (!is_link_kept(state, task, consumer, consumers->sorts[i])) continue;
+        if (--state->missing[consumer] == 0 && !make_ready(state, consumer)) return false;
     }
     return true;
 }
@@ -215,7 +217,10 @@ int64_t ss_replay_run(const ss_replay *replay, const ss_change *change) {
                                           ? change->threads
                                           : ss_max(replay->machine.threads[i], 1);
     for (uint32_t task = 0; ok && task < graph->tasks.count; task++) {
-        SS_EACH(link, ss_links_of(graph, task)) state.missing[task] += is_link_kept(&state, link);
+        SS_EACH(i, ss_links_of(graph, task)) {
+            const ss_link_from link = graph->links.items[i];
+            state.missing[task] += is_link_kept(&state, link.from, task, link.sort);
+        }
         ok = state.missing[task] > 0 || make_ready(&state, task);
     }
     for (bool more = ok; more;) {

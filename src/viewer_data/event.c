@@ -159,11 +159,9 @@ static bool add_consumers(const ss_route_call *asked, ss_table *table, uint32_t 
     const ss_step_analysis *analysis = &asked->explorer->analysis;
     bool ok = true;
     for (uint32_t i = analysis->consumers.first[task]; ok && i < analysis->consumers.first[task + 1]; i++) {
-        const uint32_t link = analysis->consumers.links[i];
-        const ss_link_sort sort = analysis->graph.links.items[link].sort;
+        const ss_link_sort sort = analysis->consumers.sorts[i];
         ok = sort == SS_LINK_STREAM ||
-             add_link(asked, table,
-                      event_of_task(asked->explorer, &analysis->graph, analysis->consumers.task_of_link[link]),
+             add_link(asked, table, event_of_task(asked->explorer, &analysis->graph, analysis->consumers.tasks[i]),
                       sort == SS_LINK_DATA ? "consumer" : "control consumer", left);
     }
     return ok;

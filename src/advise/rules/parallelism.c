@@ -42,7 +42,8 @@ static bool check_control_deps(ss_rule_context *context) {
     const ss_forecast *forecast = context->forecast;
     uint32_t worst = SS_NONE;
     int64_t waited_ns = 0;
-    if (!forecast->flaw && !choose_stalled(context, SS_STALLED_BY_CONTROL, &worst, &waited_ns)) return false;
+    if (forecast->flaw || !forecast->steps[0].replay.graph.has_users_controls) return true;
+    if (!choose_stalled(context, SS_STALLED_BY_CONTROL, &worst, &waited_ns)) return false;
     if (worst == SS_NONE) return true;
     const int64_t threads = ss_max(threads_to_try(forecast), forecast->cpu_threads);
     ss_prediction freed;

@@ -108,7 +108,7 @@ static double mean_small_op_ns(const ss_model_step *step) {
     const ss_dependencies *graph = &step->replay.graph;
     double sum_ns = 1;
     for (uint32_t i = 0; i < graph->tasks.count; i++)
-        sum_ns += fmin((double)graph->tasks.items[i].duration_ns, SMALL_OP_NS);
+        sum_ns += (double)ss_min(graph->tasks.items[i].duration_ns, SMALL_OP_NS);
     return sum_ns / fmax(graph->tasks.count, 1);
 }
 
