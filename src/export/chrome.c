@@ -328,7 +328,8 @@ bool ss_export_chrome(const ss_selection *selection, ss_output *output, ss_expor
                     .totals = totals,
                     .plan = &plan};
     put(&text, SS_CHROME_EXPORT_START "\"traceEvents\":[\n");
-    ok = ok && write_program(&state, &text) && write_steps(&state) && write_names(&text, &plan);
+    ok = ok && write_program(&state, &text) && ss_chrome_plan_start(&plan) && write_steps(&state) &&
+         write_names(&text, &plan);
     put(&text, "\n]}\n");
     ok = ok && flush(&state, &text, 0);
     free_part(&text);

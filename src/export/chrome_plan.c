@@ -1,6 +1,7 @@
 #include "export/chrome_plan.h"
 
 #include "base/escape.h"
+#include "base/threads.h"
 #include "export/chrome_text.h"
 #include "model/frame.h"
 #include "model/shape.h"
@@ -96,11 +97,32 @@ static bool order_allocations(ss_chrome_plan *plan, const ss_step *step) {
     return ss_sort_keyed(order->items, step->allocations.count);
 }
 
-static bool begin_step(ss_chrome_plan *plan, const ss_step *step) {
+static bool find_step_group(ss_chrome_plan *plan, const ss_step *step, uint32_t *group) {
     const uint32_t device = step->executions.count ? ss_op_of(plan->profile, step->executions.first)->device : SS_NONE;
-    ss_planned_event marker = {.sort = SS_PLAN_STEP};
-    return ss_lanes_group(&plan->lanes, step, device, &marker.group) && add(plan, marker) &&
-           ss_producers_enter(&plan->producers, step) && place_executions(plan, step) && order_allocations(plan, step);
+    return ss_lanes_group(&plan->lanes, step, device, group);
+}
+
+/* No two of these touch the same part of the plan. */
+enum { LANES, PRODUCERS, ALLOCATIONS, PASS_COUNT };
+
+static bool make_pass(void *context, uint32_t pass, uint32_t worker) {
+    (void)worker;
+    ss_chrome_plan *plan = context;
+    const ss_step *step = ss_selected_step(plan->selection, plan->steps_done);
+    if (pass == LANES) return find_step_group(plan, step, &plan->step_group) && place_executions(plan, step);
+    return pass == PRODUCERS ? ss_producers_enter(&plan->producers, step) : order_allocations(plan, step);
+}
+
+/* There is no text to write before the first step is prepared, so it has all the threads. */
+bool ss_chrome_plan_start(ss_chrome_plan *plan) {
+    if (plan->selection->steps.count == 0) return true;
+    const uint32_t threads = ss_threads_for(plan->profile, ss_selected_step(plan->selection, 0)->executions.count);
+    return ss_parallel_for(threads, PASS_COUNT, make_pass, plan);
+}
+
+static bool begin_step(ss_chrome_plan *plan) {
+    return (plan->steps_done == 0 || ss_parallel_for(1, PASS_COUNT, make_pass, plan)) &&
+           add(plan, (ss_planned_event){.sort = SS_PLAN_STEP, .group = plan->step_group});
 }
 
 static inline bool add_arrow(ss_chrome_plan *plan, const ss_step *step, uint32_t from) {
@@ -187,7 +209,7 @@ static bool plan_step(ss_chrome_plan *plan) {
         {add_allocating_op, step->allocations.count},
         {add_allocations, (step->allocations.count + ALLOCATIONS_PER_EVENT - 1) / ALLOCATIONS_PER_EVENT},
     };
-    if (!plan->is_in_step && !begin_step(plan, step)) return false;
+    if (!plan->is_in_step && !begin_step(plan)) return false;
     plan->is_in_step = true;
     for (; plan->section < SS_COUNT(sections); plan->section++, plan->items_done = 0) {
         while (plan->items_done < sections[plan->section].count) {

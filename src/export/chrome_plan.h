@@ -38,6 +38,7 @@ typedef struct {
     ss_text scratch;
 
     uint32_t steps_done, section, items_done;
+    uint32_t step_group; /* That of its marker. */
     bool is_in_step;
     ss_planned_events *events; /* The part at hand. */
     size_t weight;             /* About how many events' worth of text it is. */
@@ -50,6 +51,8 @@ typedef struct {
 
 /* Free it even on failure. */
 bool ss_chrome_plan_open(ss_chrome_plan *plan, const ss_selection *selection);
+/* Comes before the first part. */
+bool ss_chrome_plan_start(ss_chrome_plan *plan);
 /* Replaces `events` with the next part, which is empty after the last. */
 bool ss_chrome_plan_next(ss_chrome_plan *plan, ss_planned_events *events);
 void ss_chrome_plan_free(ss_chrome_plan *plan);
