@@ -1,11 +1,20 @@
 #include "base/bytes.h"
 
+/* Nearly every comparison fails in the first two letters, sooner than `strlen` could be called. */
+static bool has_prefix(ss_bytes bytes, const char *prefix) {
+    for (size_t i = 0; prefix[i]; i++) {
+        if (i == bytes.size || bytes.data[i] != prefix[i]) return false;
+    }
+    return true;
+}
+
+static bool equals(ss_bytes bytes, const char *text) { return has_prefix(bytes, text) && strlen(text) == bytes.size; }
+
 size_t ss_find(ss_bytes bytes, const char *needle) {
     if (bytes.size == 0) return 0;
-    const size_t size = strlen(needle);
     const char *at = memchr(bytes.data, needle[0], bytes.size);
     /* Names are short, so setting memmem up would cost more than the search. */
-    while (at && !ss_same(ss_head(ss_after(bytes, (size_t)(at - bytes.data)), size), (ss_bytes){needle, size})) {
+    while (at && !has_prefix(ss_after(bytes, (size_t)(at - bytes.data)), needle)) {
         at = memchr(at + 1, needle[0], bytes.size - (size_t)(at + 1 - bytes.data));
     }
     return at ? (size_t)(at - bytes.data) : bytes.size;
@@ -27,8 +36,8 @@ static bool any(bool (*test)(ss_bytes, const char *), ss_bytes bytes, const char
     return false;
 }
 
-bool ss_is_any(ss_bytes bytes, const char *const *texts) { return any(ss_is, bytes, texts); }
-bool ss_starts_with_any(ss_bytes bytes, const char *const *prefixes) { return any(ss_starts_with, bytes, prefixes); }
+bool ss_is_any(ss_bytes bytes, const char *const *texts) { return any(equals, bytes, texts); }
+bool ss_starts_with_any(ss_bytes bytes, const char *const *prefixes) { return any(has_prefix, bytes, prefixes); }
 bool ss_contains_any(ss_bytes bytes, const char *const *needles) { return any(ss_contains, bytes, needles); }
 
 bool ss_lists_word(const char *words, ss_bytes word) {

@@ -28,28 +28,45 @@ static bool find_fused_origin(ss_profile *profile, ss_op *op) {
            ss_intern(profile, ss_head(weights, ss_find_last(weights, "/")), &op->origin);
 }
 
+/* Many ops share few types, so what follows from the type is worked out once. */
+static void set_traits(ss_profile *profile, uint32_t id, uint32_t *first_of_type) {
+    ss_op *op = &profile->ops.items[id];
+    const ss_bytes name = ss_bytes_at(profile, op->name);
+    const ss_bytes type = ss_bytes_at(profile, op->type);
+    if (op->is_compiled) {
+        op->waits_for = SS_WORKS;
+        op->traits = ss_traits_of_compiled(type, ss_bytes_at(profile, op->origin));
+    } else if (first_of_type[op->type] == SS_NONE) {
+        first_of_type[op->type] = id;
+        op->waits_for = ss_type_waits_for(type) & 0xff;
+        op->traits = ss_traits_for(name, type);
+    } else {
+        const ss_op *first = &profile->ops.items[first_of_type[op->type]];
+        op->waits_for = first->waits_for;
+        op->traits = first->traits;
+        op->traits.is_gradient = ss_name_is_gradient(name);
+    }
+}
+
 bool ss_link_ops(ss_profile *profile) {
     ss_string unknown;
     ss_string no_op;
     if (!ss_intern(profile, ss_bytes_of("unknown"), &unknown) || !ss_intern(profile, ss_bytes_of("NoOp"), &no_op))
         return false;
     bool *ran = SS_NEW_ARRAY(bool, ss_pool_size(&profile->strings));
-    if (!ran) return false;
-    for (uint32_t i = 0; i < profile->ops.count; i++) {
+    uint32_t *first_of_type = ss_new_indices(ss_pool_size(&profile->strings));
+    bool ok = ran && first_of_type;
+    for (uint32_t i = 0; ok && i < profile->ops.count; i++) {
         ss_op *op = &profile->ops.items[i];
         if (!op->type) op->type = ss_is(ss_bytes_at(profile, op->name), "_SOURCE") ? no_op : unknown;
-        const ss_bytes type = ss_bytes_at(profile, op->type);
-        op->waits_for = op->is_compiled ? SS_WORKS : ss_type_waits_for(type) & 0xff;
-        op->traits = op->is_compiled ? ss_traits_of_compiled(type, ss_bytes_at(profile, op->origin))
-                                     : ss_traits_for(ss_bytes_at(profile, op->name), type);
+        set_traits(profile, i, first_of_type);
         ran[op->name] = true;
     }
-    for (uint32_t i = 0; i < profile->ops.count; i++) {
+    for (uint32_t i = 0; ok && i < profile->ops.count; i++) {
         SS_EACH(edge, profile->ops.items[i].inputs) bridge_transfer(profile, ran, &profile->edges.items[edge]);
     }
     free(ran);
-    for (uint32_t i = 0; i < profile->ops.count; i++) {
-        if (!find_fused_origin(profile, &profile->ops.items[i])) return false;
-    }
-    return true;
+    free(first_of_type);
+    for (uint32_t i = 0; ok && i < profile->ops.count; i++) ok = find_fused_origin(profile, &profile->ops.items[i]);
+    return ok;
 }

@@ -140,6 +140,32 @@ bool ss_link_steps(ss_profile *profile) {
     return ok;
 }
 
+enum { ROWS_PER_BLOCK = 1 << 15 };
+
+static ss_range block_of(uint32_t rows, uint32_t block) {
+    const int64_t first = ss_min((int64_t)block * ROWS_PER_BLOCK, rows);
+    return (ss_range){(uint32_t)first, (uint32_t)ss_min(ROWS_PER_BLOCK, rows - first)};
+}
+
+static bool shift_block(void *context, uint32_t block, uint32_t worker) {
+    (void)worker;
+    ss_profile *profile = context;
+    const int64_t origin = profile->origin_ns;
+    const ss_range executions = block_of(profile->executions.count, block);
+    const ss_range activities = block_of(profile->activities.count, block);
+    const ss_range allocations = block_of(profile->allocations.count, block);
+    SS_EACH(i, executions) profile->executions.items[i].start_ns -= origin;
+    SS_EACH(i, activities) profile->activities.items[i].start_ns -= origin;
+    SS_EACH(i, allocations) profile->allocations.items[i].time_ns -= origin;
+    return true;
+}
+
+static bool shift_records(ss_profile *profile) {
+    const int64_t rows =
+        ss_max(ss_max(profile->executions.count, profile->activities.count), profile->allocations.count);
+    return ss_parallel_for(ss_threads_for(profile, rows), (uint32_t)(rows / ROWS_PER_BLOCK + 1), shift_block, profile);
+}
+
 bool ss_link_origin(ss_profile *profile) {
     int64_t origin = profile->calls.count ? profile->calls.items[0].start_ns : INT64_MAX;
     for (uint32_t i = 0; i < profile->steps.count; i++) origin = ss_min(origin, profile->steps.items[i].start_ns);
@@ -148,9 +174,6 @@ bool ss_link_origin(ss_profile *profile) {
     profile->origin_ns = origin;
     for (uint32_t i = 0; i < profile->calls.count; i++) profile->calls.items[i].start_ns -= origin;
     for (uint32_t i = 0; i < profile->steps.count; i++) profile->steps.items[i].start_ns -= origin;
-    for (uint32_t i = 0; i < profile->executions.count; i++) profile->executions.items[i].start_ns -= origin;
-    for (uint32_t i = 0; i < profile->activities.count; i++) profile->activities.items[i].start_ns -= origin;
-    for (uint32_t i = 0; i < profile->allocations.count; i++) profile->allocations.items[i].time_ns -= origin;
     for (uint32_t i = 0; i < profile->samples.count; i++) profile->samples.items[i].time_ns -= origin;
     for (uint32_t i = 0; i < profile->gauges.count; i++) profile->gauges.items[i].time_ns -= origin;
     for (uint32_t i = 0; i < profile->looks.count; i++) profile->looks.items[i].time_ns -= origin;
@@ -159,5 +182,5 @@ bool ss_link_origin(ss_profile *profile) {
         profile->sampled.items[i].start_ns -= origin;
         profile->sampled.items[i].end_ns -= origin;
     }
-    return true;
+    return shift_records(profile);
 }

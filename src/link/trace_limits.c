@@ -75,7 +75,7 @@ static bool discount_interruptions(ss_profile *profile, const ss_step *step) {
 }
 
 bool ss_link_sampled_steps(ss_profile *profile) {
-    for (uint32_t i = 0; i < profile->steps.count; i++) {
+    for (uint32_t i = 0; profile->has_sampled_runs && i < profile->steps.count; i++) {
         ss_step *step = &profile->steps.items[i];
         if (!is_sampled(profile, step)) continue;
         step->is_sampled = true;

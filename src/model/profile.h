@@ -72,10 +72,11 @@ typedef struct {
     ss_map nested_by_execution;
 
     ss_model model;
-    uint32_t step_count; /* Of `steps`, those that are not `outside`. */
-    uint32_t main_kind;  /* SS_NONE if there are no kinds. */
-    int64_t origin_ns;   /* Time zero, since the epoch. */
-    uint32_t threads;    /* How many a piece of work on it may use. */
+    uint32_t step_count;   /* Of `steps`, those that are not `outside`. */
+    uint32_t main_kind;    /* SS_NONE if there are no kinds. */
+    int64_t origin_ns;     /* Time zero, since the epoch. */
+    bool has_sampled_runs; /* Some execution has `untraced_runs`. */
+    uint32_t threads;      /* How many a piece of work on it may use. */
 
     /* By name: the first node outside a function. Names are mostly looked up in their own order, which suits the cache
      * as a hash table does not. `node_by_name` has the other nodes. */

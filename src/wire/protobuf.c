@@ -1,14 +1,5 @@
 #include "wire/protobuf.h"
 
-ss_field ss_wire_find(const ss_wire *parent, ss_bytes message, uint64_t tag) {
-    ss_field found = {.bytes = SS_NO_BYTES};
-    ss_wire in = ss_wire_enter(parent, message);
-    for (ss_field field; ss_wire_next(&in, &field);) {
-        if (field.tag == tag) found = field;
-    }
-    return found;
-}
-
 bool ss_wire_peek(ss_bytes *rest, ss_field *field) {
     ss_wire_fault fault;
     ss_wire in = ss_wire_open(*rest, &fault);

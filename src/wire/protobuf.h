@@ -47,7 +47,7 @@ static inline uint64_t ss_join_septets(uint64_t word) {
     return (word & 0x0fffffffU) | (word & 0x0fffffff00000000U) >> 4;
 }
 
-static inline bool ss_wire_varint(ss_wire *in, uint64_t *value) {
+__attribute__((always_inline)) static inline bool ss_wire_varint(ss_wire *in, uint64_t *value) {
     if (__builtin_expect(in->at < in->end && (signed char)*in->at >= 0, 1)) {
         *value = (uint64_t)*in->at++;
         return true;
@@ -106,7 +106,14 @@ __attribute__((always_inline)) static inline bool ss_wire_next(ss_wire *in, ss_f
 }
 
 /* The last field with `tag` in `message`. If there is none, its number is 0 and its bytes are empty. */
-ss_field ss_wire_find(const ss_wire *parent, ss_bytes message, uint64_t tag);
+static inline ss_field ss_wire_find(const ss_wire *parent, ss_bytes message, uint64_t tag) {
+    ss_field found = {.bytes = SS_NO_BYTES};
+    ss_wire in = ss_wire_enter(parent, message);
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == tag) found = field;
+    }
+    return found;
+}
 
 /* Appends the values of field `number`, packed or not. */
 bool ss_collect_integers(ss_wire in, uint64_t number, ss_numbers *values);

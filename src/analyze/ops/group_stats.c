@@ -1,5 +1,7 @@
 #include "analyze/ops/group_stats.h"
 
+#include "base/threads.h"
+
 /* Puts the time of each execution at `next` of its group, and advances that. */
 static void gather_durations(const ss_selection *selection, const uint32_t *group_of_op, size_t *next,
                              int64_t *durations) {
@@ -17,6 +19,23 @@ static void gather_durations(const ss_selection *selection, const uint32_t *grou
     }
 }
 
+typedef struct {
+    ss_group_stats *stats;
+    int64_t *durations;
+    const size_t *ends; /* By group, in `durations`. */
+} gathered;
+
+static bool set_quantiles(void *context, uint32_t item, uint32_t worker) {
+    (void)worker;
+    const gathered *all = context;
+    ss_group_stats *group = &all->stats[item];
+    const size_t count = (size_t)group->amounts.records;
+    int64_t *durations = all->durations + all->ends[item] - count;
+    group->median_ns = ss_quantile(durations, count, 0.5);
+    group->p95_ns = ss_quantile(durations, count, 0.95);
+    return true;
+}
+
 static bool find_quantiles(const ss_selection *selection, ss_grouped_ops *grouped) {
     size_t *next = SS_NEW_ARRAY(size_t, grouped->groups.count);
     if (!next) return false;
@@ -26,18 +45,14 @@ static bool find_quantiles(const ss_selection *selection, ss_grouped_ops *groupe
         total += (size_t)grouped->stats[i].amounts.records;
     }
     int64_t *durations = SS_NEW_ARRAY(int64_t, total);
-    const bool ok = durations != NULL;
+    bool ok = durations != NULL;
     if (ok) gather_durations(selection, grouped->groups.of_op, next, durations);
     for (uint32_t i = 0; ok && i < selection->companions.count; i++) {
         const ss_selection other = ss_companion_selection(selection, &selection->companions.items[i]);
         gather_durations(&other, grouped->groups.of_op, next, durations);
     }
-    for (uint32_t i = 0; ok && i < grouped->groups.count; i++) {
-        ss_group_stats *group = &grouped->stats[i];
-        const size_t count = (size_t)group->amounts.records;
-        group->median_ns = ss_quantile(durations + next[i] - count, count, 0.5);
-        group->p95_ns = ss_quantile(durations + next[i] - count, count, 0.95);
-    }
+    ok = ok && ss_parallel_for(ss_threads_for(selection->profile, (int64_t)total), grouped->groups.count, set_quantiles,
+                               &(gathered){grouped->stats, durations, next});
     free(durations);
     free(next);
     return ok;

@@ -18,7 +18,8 @@ typedef struct {
     ss_indices ran;      /* and the ops that have any there. */
 } summation;
 
-void ss_amounts_add(ss_amounts *sum, const ss_amounts *more) {
+/* Once this is inlined, the amounts of one execution need never be stored. */
+__attribute__((always_inline)) static inline void add_amounts(ss_amounts *sum, const ss_amounts *more) {
     sum->executions += more->executions;
     sum->records += more->records;
     sum->total_ns = ss_add(sum->total_ns, more->total_ns);
@@ -36,6 +37,8 @@ void ss_amounts_add(ss_amounts *sum, const ss_amounts *more) {
     sum->lacks_kernels |= more->lacks_kernels;
 }
 
+void ss_amounts_add(ss_amounts *sum, const ss_amounts *more) { add_amounts(sum, more); }
+
 double ss_limit_share(const ss_amounts *amounts) {
     double known_ns = 0;
     for (ss_bound i = 0; i < SS_BOUND_COUNT; i++) known_ns += (double)amounts->bound_ns[i];
@@ -49,10 +52,10 @@ ss_bound ss_main_bound(const ss_amounts *amounts) {
     return isnan(ss_limit_share(amounts)) ? SS_BOUND_COUNT : largest;
 }
 
-static bool add_amounts(summation *state, uint32_t op, const ss_amounts *amounts) {
-    if (state->of_kind && state->of_kind[op].records == 0 && !SS_PUSH(state->ran, op)) return false;
-    ss_amounts_add(state->of_kind ? &state->of_kind[op] : &state->totals[op].amounts, amounts);
-    return true;
+/* Where the op's next record is to be added. NULL when memory runs out. */
+static ss_amounts *sum_for(summation *state, uint32_t op) {
+    if (!state->of_kind) return &state->totals[op].amounts;
+    return state->of_kind[op].records > 0 || SS_PUSH(state->ran, op) ? &state->of_kind[op] : NULL;
 }
 
 static bool runs_only_on_cpu(const ss_profile *profile, const ss_op *op) {
@@ -79,7 +82,7 @@ static bool add_execution(summation *state, const ss_step *step, uint32_t index)
     const int64_t self_ns = ss_times_runs(execution, ss_self_ns(profile, index));
     const int64_t flops = ss_count_flops(state->rules[execution->op], &state->producers, index);
     const bool lacks_kernels = step->lacks_kernels && is_untraced_launch(state, step, execution);
-    ss_amounts amounts = {
+    const ss_amounts amounts = {
         .executions = ss_runs_of(execution),
         .records = 1,
         .total_ns = total_ns,
@@ -94,12 +97,16 @@ static bool add_execution(summation *state, const ss_step *step, uint32_t index)
         .lacks_products = flops == SS_UNKNOWN && op->traits.holds_products,
         .lacks_kernels = lacks_kernels,
     };
+    ss_amounts *sum = sum_for(state, execution->op);
+    if (!sum) return false;
+    add_amounts(sum, &amounts);
     ss_bound bound;
-    if (ss_roofline_judge(&state->roofline, index, flops, &bound, &amounts.least_ns))
-        amounts.bound_ns[bound] = total_ns;
-    amounts.least_ns = ss_times_runs(execution, amounts.least_ns);
+    int64_t least_ns;
+    if (ss_roofline_judge(&state->roofline, index, flops, &bound, &least_ns)) {
+        sum->bound_ns[bound] = ss_add(sum->bound_ns[bound], total_ns);
+        sum->least_ns = ss_add(sum->least_ns, ss_times_runs(execution, least_ns));
+    }
     ss_op_total *total = &state->totals[execution->op];
-    if (!add_amounts(state, execution->op, &amounts)) return false;
     if (total->seen && one_run_ns <= total->slowest_ns) return true;
     total->seen = true;
     total->slowest_ns = one_run_ns;
@@ -108,10 +115,22 @@ static bool add_execution(summation *state, const ss_step *step, uint32_t index)
     return true;
 }
 
+/* The rows of a large graph's ops do not fit the cache, and each step visits them in another order. */
+static void fetch_ahead(const summation *state, uint32_t execution) {
+    enum { LOOK_AHEAD = 8, CACHE_LINE = 64 };
+    const ss_profile *profile = state->selection->profile;
+    if (profile->executions.count - execution <= LOOK_AHEAD) return;
+    const uint32_t op = profile->executions.items[execution + LOOK_AHEAD].op;
+    __builtin_prefetch(&profile->ops.items[op]);
+    for (size_t at = 0; at < sizeof(ss_op_total); at += CACHE_LINE)
+        __builtin_prefetch((const char *)&state->totals[op] + at);
+}
+
 static bool add_step(summation *state, const ss_step *step) {
     if (!ss_producers_enter(&state->producers, step) || !ss_roofline_enter(&state->roofline, &state->producers, step))
         return false;
     SS_EACH(i, step->executions) {
+        fetch_ahead(state, i);
         if (ss_selects_execution(state->selection, i) && !add_execution(state, step, i)) return false;
     }
     SS_EACH(i, step->activities) {
@@ -123,7 +142,9 @@ static bool add_step(summation *state, const ss_step *step) {
             .total_ns = kernel->duration_ns,
             .gpu_ns = kernel->duration_ns,
             .lacks_products = state->selection->profile->ops.items[kernel->op].traits.holds_products};
-        if (!add_amounts(state, kernel->op, &amounts)) return false;
+        ss_amounts *sum = sum_for(state, kernel->op);
+        if (!sum) return false;
+        add_amounts(sum, &amounts);
     }
     return true;
 }

@@ -265,6 +265,7 @@ static bool read_execution(reader *state, const ss_step *step, int64_t start_ns)
         .op = ss_own_find(state, SS_OWN_OP, "id"),
         .queued_ns = ss_own_number(state, "queued_ns") < 0 ? SS_NONE : (uint32_t)ss_own_number(state, "queued_ns")};
     if (execution.op == SS_NONE) return ss_own_reject(state);
+    profile->has_sampled_runs |= execution.untraced_runs > 0;
     ss_op *op = &profile->ops.items[execution.op];
     state->builder.outputs.count = 0;
     if (!ss_outputs_parse(ss_own_text(state, "outputs"), &state->builder.outputs) ||

@@ -115,14 +115,15 @@ bool ss_graph_def_read(ss_reading *reading, ss_bytes data) {
     ss_wire_fault fault;
     ss_wire in = ss_wire_open(data, &fault);
     uint64_t producer = 0;
+    ss_bytes library = SS_NO_BYTES;
     for (ss_field field; ss_wire_next(&in, &field);) {
         if (field.tag == PB_GRAPH_NODE && !add_node(profile, &in, field.bytes, false)) return false;
         if (field.tag == GRAPH_VERSIONS) producer = ss_wire_find(&in, field.bytes, VERSION_PRODUCER).number;
+        if (field.tag == PB_GRAPH_LIBRARY) library = field.bytes;
         ss_reading_advance(reading, in.at);
     }
     open_old_placeholders(profile, producer);
-    const ss_wire library = ss_wire_enter(&in, ss_wire_find(&in, data, PB_GRAPH_LIBRARY).bytes);
-    if (!add_library(profile, library)) return false;
+    if (!add_library(profile, ss_wire_enter(&in, library))) return false;
     if (!fault.at) {
         reading->found_something = true;
         return true;

@@ -236,15 +236,23 @@ static bool read_attribute(reader *state, const ss_wire *parent, ss_bytes key, s
     return true;
 }
 
+static bool read_entry(reader *state, ss_wire in) {
+    ss_bytes key = SS_NO_BYTES;
+    ss_bytes value = SS_NO_BYTES;
+    for (ss_field field; ss_wire_next(&in, &field);) {
+        if (field.tag == PB_ENTRY_NAME) key = field.bytes;
+        if (field.tag == PB_ENTRY_VALUE) value = field.bytes;
+    }
+    return read_attribute(state, &in, key, value);
+}
+
 bool ss_node_settings_read(ss_profile *profile, const ss_node_def *def, ss_node *node) {
     reader state = {.profile = profile, .node = node};
     node->settings.first = profile->settings.count;
     ss_wire in = def->fields;
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
-        if (field.tag != PB_NODE_ATTR) continue;
-        ok = read_attribute(&state, &in, ss_wire_find(&in, field.bytes, PB_ENTRY_NAME).bytes,
-                            ss_wire_find(&in, field.bytes, PB_ENTRY_VALUE).bytes);
+        if (field.tag == PB_NODE_ATTR) ok = read_entry(&state, ss_wire_enter(&in, field.bytes));
     }
     free(state.encoded.items);
     return ok;

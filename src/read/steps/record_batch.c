@@ -9,6 +9,7 @@ typedef struct {
     ss_row_role role;
     ss_bytes latest_allocator; /* Its `data` is NULL before the first. */
     int64_t highest_in_use;    /* Since it became the latest. */
+    ss_batch_item blank;       /* To copy this is quicker than to clear an item. */
 } row_decoder;
 
 /* A time too large to convert comes out negative, and so is set aside as impossible. */
@@ -98,7 +99,7 @@ static bool read_input_shapes(ss_record_batch *batch, ss_bytes label) {
 
 static bool read_record(row_decoder *decoder, ss_wire in) {
     ss_record_batch *batch = decoder->batch;
-    if (!SS_PUSH(batch->items, (ss_batch_item){.sort = SS_ITEM_RECORD, .record = SS_EMPTY_RECORD})) return false;
+    if (!SS_PUSH(batch->items, decoder->blank)) return false;
     ss_batch_item *item = SS_LAST(batch->items);
     ss_record *record = &item->record;
     const bool is_execution = decoder->role == SS_ROW_EXECUTOR;
@@ -153,8 +154,10 @@ static void fetch_ahead(const ss_wire *in, size_t size) {
     for (size_t offset = 0; offset < size; offset += CACHE_LINE) __builtin_prefetch(ahead + offset);
 }
 
-static bool read_fields(ss_record_batch *batch, ss_row_role role, ss_wire in, uint32_t most_items) {
-    row_decoder decoder = {.batch = batch, .role = role};
+/* GCC would guess that its deepest loops seldom run, and make them small rather than fast. */
+__attribute__((hot)) static bool read_fields(ss_record_batch *batch, ss_row_role role, ss_wire in,
+                                             uint32_t most_items) {
+    row_decoder decoder = {.batch = batch, .role = role, .blank = {.sort = SS_ITEM_RECORD, .record = SS_EMPTY_RECORD}};
     bool ok = true;
     for (ss_field field; ok && ss_wire_next(&in, &field);) {
         fetch_ahead(&in, field.bytes.size);

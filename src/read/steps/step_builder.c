@@ -157,6 +157,7 @@ static bool add_execution(ss_step_builder *builder, const ss_stats_row *row, con
     if (!op->attributes.element_bytes)
         op->attributes.element_bytes = (int8_t)ss_dtype_bytes(record->first_output_dtype);
     if (!op->attributes.dtype) op->attributes.dtype = ss_plain_dtype(record->first_output_dtype);
+    profile->has_sampled_runs |= execution.untraced_runs > 0;
     claim_allocations(builder, &execution);
     return SS_PUSH(profile->executions, execution);
 }

@@ -193,7 +193,7 @@ bool ss_check_traced_names(ss_leak_search *search) {
             seen[op->name] = true;
             const ss_bytes name = ss_bytes_at(profile, op->name);
             const ss_bytes scope = ss_head(name, ss_find(name, "/"));
-            if (ss_name_is_generated(name) || ss_without_number(scope, "_").size == scope.size) continue;
+            if (ss_without_number(scope, "_").size == scope.size || ss_name_is_generated(name)) continue;
             names++;
             leak.ops[0] = op->name;
             leak.frame = op->frame;
