@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Union
 
 import advice
+import tuning
 import viewer_load
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -284,6 +285,7 @@ PARTS: Dict[str, Callable[[argparse.Namespace], None]] = {
     "attach": lambda options: run_script("attachments.py", STEPSCOPE, options.python, options.tf2_python),
     "advice": lambda options: advice.check_gallery(advice_tools(options), options.recordings, options.programs),
     "batch-size": lambda options: advice.check_batch_sizes(advice_tools(options), options.programs),
+    "tune": lambda options: tuning.check_tuning(advice_tools(options), options.runs, options.programs),
     "unseen": lambda options: advice.check_unseen(advice_tools(options)),
 }
 
@@ -294,7 +296,9 @@ def main() -> None:
     parser.add_argument("--data", required=True, type=Path, help="where to keep the large traces")
     parser.add_argument("--scale", type=float, default=1.0, help="the size of the traces; targets are for 1")
     parser.add_argument("--runs", type=int, help="how often to run stepscope (7), or to record a side in advice (1)")
-    parser.add_argument("--programs", default=".*", help="in advice and batch-size, only those whose name matches")
+    parser.add_argument(
+        "--programs", default=".*", help="in advice, batch-size and tune, only those whose name matches"
+    )
     parser.add_argument("--tf2-python", required=True, help="a Python with TensorFlow 2")
     parser.add_argument("--keras-python", required=True, help="a Python with TensorFlow 1.14 and standalone Keras")
     parser.add_argument("--py-spy", required=True, help="the sampling profiler to compare `phases` with")

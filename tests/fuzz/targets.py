@@ -84,6 +84,9 @@ def targets():
     found["model"] = ("graph", "input", [*seeds["graph"], start + graphs.frame_loop(), start + graphs.loop_graph()], {})
     secrets = [b"env A=b python -W x 'a b.py' --key=1 -e 3 \"c\"", b'login("me", """a://b:c@d?key=e""") # token: f']
     found["redaction"] = ("redaction", "input", secrets, {})
+    offer = b'{"id": "a", "change": "b", "rules": ["c", "d"], "site": [], "step": 3}\n{"made": "a"}\n'
+    result = b'{"result": "e", "values": [1, 2.5], "tolerance": 0.1, "is_early": true}\n{"unfit": "f"}\n'
+    found["trial-report"] = ("trial", "input", [offer + result], {})
     found["joined-process"] = ("process", "input", [python_process()], {})
     small = {"logs/a.pbtxt": text, "logs/b.pb": seeds["run-metadata"][-1][:3000], "__MACOSX/._a": b"x"}
     nested = zip_of({"rank0.tar": PACKERS["tar"](small), "c.gz": gzip.compress(text)}, zipfile.ZIP_STORED)

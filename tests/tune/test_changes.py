@@ -51,7 +51,7 @@ def test_changed_pipelines_give_the_same_elements_and_leave_the_seeds_alone(surv
     plain, changed = last_line(output), last_line(done.stdout)
     assert "stepscope:" not in done.stderr and done.stdout.count("tracing") == output.count("tracing")
     assert flat(changed["found"]) == pytest.approx(flat(plain["found"]), rel=1e-6)
-    assert (plain["visits"], changed["visits"]) == (36, 12) and changed["threads"] > 2
+    assert (plain["visits"], changed["visits"]) == (36, 12) and plain["at_once"] == 1 < changed["at_once"]
 
 
 @pytest.mark.tensorflow

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import threading
 import time
 
 import numpy as np
@@ -12,13 +11,14 @@ v1 = tf.compat.v1
 v1.set_random_seed(3)
 Dataset = tf.data.Dataset
 ROWS = np.arange(48, dtype=np.float32).reshape(12, 4)
-visits, threads, counter = [], set(), itertools.count()
+visits, loading, counter = [], [], itertools.count()
 
 
 def fetch(row):
-    visits.append(1)
-    threads.add(threading.get_ident())
-    time.sleep(0.002 * (int(row[0]) % 3))
+    loading.append(1)
+    time.sleep(0.005 * (1 + int(row[0]) % 3))
+    visits.append(len(loading))
+    loading.remove(1)
     return row * 2
 
 
@@ -73,7 +73,7 @@ def centred():
 
 def augmented():
     dataset = Dataset.from_tensor_slices(ROWS).map(noisy)  # Random
-    return dataset.repeat(2).batch(4).prefetch(1)
+    return dataset.batch(4).prefetch(1)
 
 
 def numbered():
@@ -84,4 +84,4 @@ def numbered():
 found = {make.__name__: elements_of(make()) for make in (loaded, scaled, centred, augmented, numbered)}
 later = tf.random.uniform([2])
 found["later"] = [later.numpy().tolist()] if tf.executing_eagerly() else [later.name, v1.Session().run(later).tolist()]
-print(json.dumps({"found": found, "visits": len(visits), "threads": len(threads)}))
+print(json.dumps({"found": found, "visits": len(visits), "at_once": max(visits)}))
