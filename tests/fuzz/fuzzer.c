@@ -16,6 +16,7 @@
 #include "tfprof/commands.h"
 #include "tfprof/files.h"
 #include "tfprof/inputs.h"
+#include "tune/comparison.h"
 #include "viewer_data/explorer.h"
 #include "views/run/diff.h"
 #include "wire/export_signatures.h"
@@ -208,6 +209,19 @@ static void redact(ss_bytes text) {
     ss_redactor_free(redactor);
 }
 
+static void read_trial_report(ss_bytes lines) {
+    ss_pool names = {0};
+    ss_trial_report report = {0};
+    if (!ss_parse_trial_report(lines, &names, &report)) abort();
+    ss_compare_results(&report, &report, 1, false);
+    for (uint32_t i = 0; i < report.offers.count; i++) {
+        ss_was_made(&report, &report.offers.items[i]);
+        ss_lists_word(report.offers.items[i].rules, ss_bytes_of("input-cache"));
+    }
+    ss_trial_report_free(&report);
+    ss_pool_free(&names);
+}
+
 /* As the file that an export, and then an output of tfprof, would replace. */
 static void try_replacing(const char *path) {
     const ss_overwrite_rules rules = {.is_earlier_output = ss_is_export_file, .refusal = "kept"};
@@ -225,6 +239,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         read_as_tfprof(size);
     } else if (strcmp(format, "redaction") == 0) {
         redact((ss_bytes){(const char *)data, size});
+    } else if (strcmp(format, "trial") == 0) {
+        read_trial_report((ss_bytes){(const char *)data, size});
     } else if (strcmp(format, "replaced") == 0) {
         try_replacing(path);
     } else if (strcmp(format, "process") == 0) {

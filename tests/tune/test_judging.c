@@ -71,9 +71,9 @@ static void a_window_begins_after_the_steps_have_settled(void **state) {
     ss_step_timeline *timeline = calloc(1, sizeof *timeline);
     assert_non_null(timeline);
     timeline->count = 3000;
-    for (int i = 1; i < 3000; i++) timeline->ends[i] = timeline->ends[i - 1] + (i < 300 ? 0.05 - i * 0.04 / 300 : 0.01);
+    for (int i = 1; i < 3000; i++) timeline->ends[i] = timeline->ends[i - 1] + (i < 10 ? 0.5 : 0.01);
     const ss_step_window window = ss_steady_window(timeline, 1);
-    assert_in_range(window.first, 200, 300);
+    assert_in_range(window.first, 50, 51);
     assert_int_equal(window.last, 3 * window.first);
     assert_int_equal(ss_steady_window(timeline, INFINITY).last, 3000);
     free(timeline);
