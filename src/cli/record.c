@@ -52,6 +52,7 @@ static ss_outcome run_recorded(char *const *program, ss_recording *recording, ss
                                ss_shared_recording *self) {
     ss_outcome outcome;
     ss_error err = {0};
+    ss_recorder_precompile(recorder, program[0]);
     const bool started = ss_supervise(program, recorder->environment.items, &outcome, &err);
     ss_recorder_remove(recorder);
     if (started) {

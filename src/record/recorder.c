@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/files/output.h"
+#include "record/precompile.h"
 
 static bool write_file(const char *folder, const ss_embedded_file *embedded) {
     char *path;
@@ -86,7 +87,12 @@ bool ss_recorder_install(ss_recorder *recorder, const char *recording_folder, ss
     return make_environment(recorder, recording_folder);
 }
 
+void ss_recorder_precompile(ss_recorder *recorder, const char *program) {
+    recorder->compiler = ss_start_precompiling(program, ss_text_string(&recorder->folder));
+}
+
 void ss_recorder_remove(ss_recorder *recorder) {
+    ss_stop_precompiling(recorder->compiler);
     remove_folder(&recorder->folder);
     ss_text_free(&recorder->folder);
     ss_text_free(&recorder->python_path);

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from stepscope_recorder.core import limits
 from support.cli import STEPSCOPE, environment, execute, run
 
 
@@ -35,6 +36,35 @@ def test_inherited_signal_settings_are_untouched(tmp_path):
     program = ["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]
     recorded = run("record", "-o", tmp_path, "--", *program, preexec_fn=ignore_and_block)
     assert recorded.stdout == execute(*program, preexec_fn=ignore_and_block).stdout
+
+
+AWAIT_BYTECODE = """
+import importlib.util, os, time, stepscope_recorder
+hooks = importlib.util.cache_from_source(stepscope_recorder.PACKAGE_FOLDER + "/tf1/hooks.py")
+while not os.path.exists(hooks):
+    time.sleep(0.01)
+"""
+
+
+@pytest.mark.skipif(limits.cores() < 2, reason="needs a spare core")
+def test_the_recorder_is_compiled_beside_the_program_and_leaves_nothing(tmp_path):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    record(tmp_path / "out", AWAIT_BYTECODE, env={"TMPDIR": temporary, "PYTHONPYCACHEPREFIX": None}, timeout=60)
+    assert list(temporary.iterdir()) == []
+
+
+def test_no_bytecode_goes_to_the_users_cache(tmp_path):
+    record(tmp_path / "out", "import time; time.sleep(0.3)", env={"PYTHONPYCACHEPREFIX": tmp_path / "cache"})
+    assert not (tmp_path / "cache").exists()
+
+
+def test_a_script_named_python_runs_once(tmp_path):
+    script = tmp_path / "python3"
+    script.write_text(f"#!/bin/sh\necho ran >> {tmp_path}/log\nsleep 0.1\n")
+    script.chmod(0o755)
+    run("record", "-o", tmp_path / "out", "--", "python3", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert (tmp_path / "log").read_text() == "ran\n"
 
 
 COUNT_SIGNALS = """
