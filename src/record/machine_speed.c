@@ -13,12 +13,13 @@
 enum {
     /* The best of a few short slices counts, so that an interruption does not. */
     SLICES = 5,
-    SLICE_NS = 1000000,
+    SLICE_NS = 400000,
     THREAD_START_NS = 100000,
     CHUNK_BYTES = 128 << 10, /* It fits any second-level cache, and no first-level one. */
     /* Beyond the caches that a core can use, yet quick to get from the system. */
     BYTES_PER_THREAD = 4 << 20,
     LEAST_BYTES = 64 << 20,
+    SMALLEST_PAGE_BYTES = 4096,
     MOST_MEMORY_PARTS = 8, /* It takes at most one of these of the usable memory. */
 };
 
@@ -35,13 +36,6 @@ typedef struct {
 
 static char *part_of(const benchmark *state, uint32_t thread) {
     return state->buffer + thread * (state->chunks / state->threads) * CHUNK_BYTES;
-}
-
-static bool touch_part(void *context, uint32_t thread, uint32_t worker) {
-    (void)worker;
-    const benchmark *state = context;
-    memset(part_of(state, thread), 0, state->chunks / state->threads * CHUNK_BYTES);
-    return true;
 }
 
 static int64_t work_once(const benchmark *state, uint32_t thread, size_t round) {
@@ -64,10 +58,27 @@ static void move_to_own_core(const benchmark *state, uint32_t thread) {
     }
 }
 
+static bool touch_part(void *context, uint32_t thread, uint32_t worker) {
+    (void)worker;
+    const benchmark *state = context;
+    if (state->threads > 1) move_to_own_core(state, thread);
+    volatile char *part = part_of(state, thread);
+    for (size_t at = 0; at < state->chunks / state->threads * CHUNK_BYTES; at += SMALLEST_PAGE_BYTES) part[at] = 0;
+    return true;
+}
+
 /* Asleep, since a thread that has yet to move may need this core. */
 static void wait_for_start(const benchmark *state) {
     const struct timespec start = {.tv_sec = state->start_ns / 1000000000, .tv_nsec = state->start_ns % 1000000000};
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL);
+}
+
+/* A slice has only some tens of rounds, so one that crosses its edge counts in part. */
+static void share_out(int64_t amount, int64_t began_ns, int64_t ended_ns, int64_t done[SLICES]) {
+    for (int64_t i = 0; i < SLICES; i++) {
+        const int64_t inside_ns = ss_min(ended_ns, (i + 1) * SLICE_NS) - ss_max(began_ns, i * SLICE_NS);
+        if (inside_ns > 0) done[i] += amount * inside_ns / (ended_ns - began_ns);
+    }
 }
 
 /* All threads share the slices, so those that take turns on a core count once. */
@@ -77,11 +88,12 @@ static bool work_through_slices(void *context, uint32_t thread, uint32_t worker)
     if (state->threads > 1) move_to_own_core(state, thread);
     wait_for_start(state);
     int64_t done[SLICES] = {0};
-    for (size_t round = 0;; round++) {
+    int64_t began_ns = ss_clock_ns(CLOCK_MONOTONIC) - state->start_ns;
+    for (size_t round = 0; began_ns < (int64_t)SLICES * SLICE_NS; round++) {
         const int64_t amount = work_once(state, thread, round);
-        const int64_t elapsed_ns = ss_clock_ns(CLOCK_MONOTONIC) - state->start_ns;
-        if (elapsed_ns >= (int64_t)SLICES * SLICE_NS) break;
-        if (elapsed_ns >= 0) done[elapsed_ns / SLICE_NS] += amount;
+        const int64_t ended_ns = ss_clock_ns(CLOCK_MONOTONIC) - state->start_ns;
+        share_out(amount, began_ns, ended_ns, done);
+        began_ns = ended_ns;
     }
     for (int i = 0; i < SLICES; i++) state->done[i] += done[i];
     return true;
@@ -111,6 +123,7 @@ ss_machine_limits ss_measure_limits(void) {
     benchmark state = {.loops = ss_choose_vector_loops(), .buffer = buffer, .chunks = chunks, .threads = threads};
     sched_getaffinity(0, sizeof state.allowed, &state.allowed);
     ss_parallel_for(threads, threads, touch_part, &state);
+    sched_setaffinity(0, sizeof state.allowed, &state.allowed);
     /* A quota does not bite in so short a time. */
     const double quota = fmin(limits.cores / threads, 1);
     for (ss_limit limit = 0; limit < SS_LIMIT_COUNT; limit++) {
