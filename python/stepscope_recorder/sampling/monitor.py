@@ -14,8 +14,9 @@ _clock = time.perf_counter
 _GAP_SHARE = 1 / 100
 _SHORTEST_GAP_SECONDS = 0.005
 _LONGEST_GAP_SECONDS = 5.0  # So that a late change still shows in a run of days.
-# The thread takes the interpreter's lock from the program, so it reads only at every few gaps, and wakes this seldom.
-_GAPS_PER_READING, _GAUGE_GAP_SECONDS = 4, 0.05
+# The thread takes the interpreter's lock from the program, so it wakes and reads only at every few gaps. Its sleep has
+# bounds, since it also writes calls that wait, and must end soon after the recording.
+_GAPS_PER_READING, _SHORTEST_SLEEP_SECONDS, _LONGEST_SLEEP_SECONDS = 4, 0.05, 0.5
 _THREAD_GAP_SHARE = 0.25  # Of the time so far. The threads' CPU times take a system call each.
 _FREE_HEAP_SECONDS, _HEAP_SHARE = 0.05, 0.001  # Reading the heap may take this long, plus this share of the run.
 _MOST_RESTARTS = 8  # Each new kind starts the gaps afresh. A sweep of many kinds must not keep them short for good.
@@ -75,6 +76,9 @@ class Monitor:
             self._next_threads = now + max((now - self.began) * _THREAD_GAP_SHARE, self._gap(now))
             self._store.add_gauges(self._gauges.threads())
 
+    def _sleep_seconds(self, now: float) -> float:
+        return max(min(self._next_gauges - now, _LONGEST_SLEEP_SECONDS), self._gap(now), _SHORTEST_SLEEP_SECONDS)
+
     def _run(self) -> None:
         try:
             signal.pthread_sigmask(signal.SIG_BLOCK, list(signal.Signals))  # They must wake the threads of the program.
@@ -82,7 +86,7 @@ class Monitor:
             while self._is_on and not self._store.is_monitor_full:
                 self._read(_clock())
                 self._on_wake()
-                unpatched_sleep(max(self._gap(_clock()), _GAUGE_GAP_SECONDS))
+                unpatched_sleep(self._sleep_seconds(_clock()))
             self.gpus.close()
         except Exception as error:
             if self._is_on:

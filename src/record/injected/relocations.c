@@ -22,15 +22,25 @@ bool ss_write_slot(const ss_library *in, uintptr_t slot, uintptr_t value) {
     return true;
 }
 
+static ss_symbol *wanted_as(const search *state, const char *name) {
+    for (ss_symbol *wanted = state->symbols; wanted < state->symbols + state->count; wanted++) {
+        if (strcmp(name, wanted->name) == 0) return wanted;
+    }
+    return NULL;
+}
+
+/* The linker puts those of one symbol together, so most need no search. */
 static void visit_relocations(search *state, const ss_library *in, ss_relocations table) {
+    const Elf64_Sym *previous = NULL;
+    ss_symbol *wanted = NULL;
     for (const Elf64_Rela *relocation = table.first; relocation != table.end; relocation++) {
         const Elf64_Sym *symbol = &in->symbols[ELF64_R_SYM(relocation->r_info)];
-        for (ss_symbol *wanted = state->symbols; wanted < state->symbols + state->count; wanted++) {
-            if (strcmp(in->names + symbol->st_name, wanted->name) != 0) continue;
-            if (!wanted->address && symbol->st_shndx != SHN_UNDEF) wanted->address = in->base + symbol->st_value;
-            if (state->redirects && wanted->address && wanted->replacement)
-                state->failed |= !ss_write_slot(in, in->base + relocation->r_offset, wanted->replacement);
-        }
+        if (symbol != previous) wanted = wanted_as(state, in->names + symbol->st_name);
+        previous = symbol;
+        if (!wanted) continue;
+        if (!wanted->address && symbol->st_shndx != SHN_UNDEF) wanted->address = in->base + symbol->st_value;
+        if (state->redirects && wanted->address && wanted->replacement)
+            state->failed |= !ss_write_slot(in, in->base + relocation->r_offset, wanted->replacement);
     }
 }
 

@@ -35,6 +35,7 @@ static struct {
     ss_blocks blocks;
     SS_VECTOR(source) sources; /* The file numbers them from 1. */
     ss_map source_by_place;
+    int64_t settled_bytes;                  /* The resident size when all untouched blocks were measured, or 0. */
     size_t next_slot;                       /* Where the next snapshot goes on asking for pages. */
     int64_t allocated_bytes, lowest_bytes;  /* The second is the least of the first since the process was measured. */
     int64_t peak_bytes, written_peak_bytes; /* Resident, in any snapshot. */
@@ -74,10 +75,12 @@ static void leave(const entry *saved) {
 static bool may_write(void) { return heap.is_on && !forks && !ss_this_run.file.is_full; }
 
 /* np.zeros and np.empty take no memory until they are written to. */
-static void measure_untouched(void) {
+static void measure_untouched(int64_t process_bytes) {
+    if (process_bytes == heap.settled_bytes) return;
     const size_t slot_count = heap.blocks.slot_count;
     int pages_asked = 0;
-    for (size_t i = 0; i < slot_count && i < MOST_SLOTS_MEASURED && pages_asked < MOST_PAGES_ASKED; i++) {
+    size_t visited = 0;
+    for (; visited < slot_count && visited < MOST_SLOTS_MEASURED && pages_asked < MOST_PAGES_ASKED; visited++) {
         ss_block *block = &heap.blocks.slots[heap.next_slot++ & (slot_count - 1)];
         if (!block->address || !block->may_be_untouched) continue;
         const int64_t resident_bytes = ss_measure_resident(block, &pages_asked);
@@ -85,13 +88,14 @@ static void measure_untouched(void) {
         block->resident_bytes = resident_bytes;
         block->may_be_untouched = resident_bytes < block->size_bytes;
     }
+    heap.settled_bytes = visited == slot_count ? process_bytes : 0;
 }
 
 static void take_snapshot(ss_resident resident) {
     if (resident.bytes < 0) return;
     const int64_t now_ns = ss_now_ns();
     ss_text *out = &ss_this_run.unwritten;
-    measure_untouched();
+    measure_untouched(resident.bytes);
     heap.peak_bytes = ss_max(heap.peak_bytes, resident.bytes);
     pthread_mutex_lock(&ss_this_run.lock);
     const size_t start = ss_record_begin(out, SAMPLES_SNAPSHOT);
@@ -169,6 +173,7 @@ void ss_live_heap_add(const void *address, size_t size, int64_t weight_bytes) {
                                 .source = find_source(size < SAMPLES_SMALL_BLOCK_BYTES),
                                 .may_be_untouched = size >= LEAST_UNTOUCHED_BYTES && (int64_t)size == weight_bytes};
         if (block.source != SS_NONE && ss_blocks_add(&heap.blocks, block)) count(&block, 1);
+        if (block.may_be_untouched) heap.settled_bytes = 0;
         if (block.may_be_untouched && block.size_bytes >= notable_rise()) heap.latest_large = block.address;
     }
     leave(&saved);

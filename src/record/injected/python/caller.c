@@ -29,6 +29,7 @@ ss_caller ss_find_caller(const ss_python_layout *layout) {
     uintptr_t address = ss_load64((const char *)PyThreadState_Get() + layout->thread_frame);
     if (layout->c_frame_frame >= 0) address = ss_load64((const char *)address + layout->c_frame_frame);
     uint64_t route = 0;
+    const PyObject *inner_file = NULL;
     while (address) {
         const ss_python_frame frame = ss_decode_frame(layout, (const char *)address);
         address = frame.caller;
@@ -37,7 +38,8 @@ ss_caller ss_find_caller(const ss_python_layout *layout) {
         /* A notebook's next cell can take the address of this one's code, but has another file. */
         const uint64_t place = ss_mix(frame.code ^ (uint64_t)frame.position << 44) + (uintptr_t)file;
         route = ss_mix(route + place);
-        if (is_own_code(file)) return (ss_caller){place, route};
+        if (file != inner_file && is_own_code(file)) return (ss_caller){place, route};
+        inner_file = file;
     }
     return (ss_caller){route, route};
 }

@@ -12,6 +12,7 @@ enum {
     LONGEST_TEXT = 4096,
     GENERATOR_FLAGS = 0x20 | 0x80 | 0x200, /* With coroutines. */
     LONGEST_LINE_TABLE = 1 << 22,
+    SIGHTINGS_PER_CHECK = 16,
 };
 
 struct ss_code_cache {
@@ -87,7 +88,14 @@ static ss_python_code *cached_code(struct ss_code_cache *cache, uintptr_t addres
     return ss_map_put(&cache->by_address, ss_wide_key(address, 0), cache->codes.count - 1) ? code : NULL;
 }
 
-/* Other code can have taken the address, so what is cached is checked each time. */
+/* Most of a stack is named functions of Python's and TensorFlow's, which last as long as the process. A module's own
+ * code does not, nor does what is generated. */
+static bool is_lasting(const ss_python_code *code) {
+    return code->ownership == SS_FRAMEWORK && !ss_starts_with(ss_text_bytes(&code->name), "<") &&
+           !ss_starts_with(ss_base_name(ss_text_bytes(&code->file)), "__autograph");
+}
+
+/* Other code can have taken the address, so what is cached is checked. */
 static ss_python_code *read_code(ss_stack_reader *reader, uintptr_t address) {
     const ss_python_layout *layout = reader->layout;
     char bytes[SS_CODE_BYTES];
@@ -110,11 +118,21 @@ static ss_python_code *read_code(ss_stack_reader *reader, uintptr_t address) {
     code->lines_at = lines_at;
     code->first_line = first_line;
     code->lines.size = 0;
-    code->function = 0;
+    code->function = code->sightings = 0;
     code->is_generator = ss_load32(bytes + layout->code_flags) & GENERATOR_FLAGS;
     code->is_of_kernel = ss_is_kernel_code(ss_text_bytes(&code->file), ss_text_bytes(&code->name));
     code->ownership = ss_ownership_of(ss_text_bytes(&code->file));
+    code->is_lasting = is_lasting(code);
     return code;
+}
+
+/* Each check is a system call, so what lasts gets few. */
+static ss_python_code *find_code(ss_stack_reader *reader, uintptr_t address) {
+    const struct ss_code_cache *cache = reader->cache;
+    const uint32_t known = ss_map_get(&cache->by_address, ss_wide_key(address, 0));
+    ss_python_code *code = known < cache->codes.count ? cache->codes.items[known] : NULL;
+    if (code && code->address == address && code->is_lasting && ++code->sightings % SIGHTINGS_PER_CHECK) return code;
+    return read_code(reader, address);
 }
 
 uintptr_t ss_first_thread(const ss_stack_reader *reader) {
@@ -160,7 +178,7 @@ bool ss_read_stack(ss_stack_reader *reader, const ss_python_thread *thread) {
     reader->depth = 0;
     for (size_t i = 0; i < count; i++) {
         if (!frames[i].code) continue;
-        ss_python_code *code = read_code(reader, frames[i].code);
+        ss_python_code *code = find_code(reader, frames[i].code);
         if (!code) return false;
         /* The interpreter has stubs: from 3.13 one whose name is also its file, and in 3.12 a shim. */
         const bool is_stub = code->file_at == code->name_at || ss_is(ss_text_bytes(&code->file), "<shim>");

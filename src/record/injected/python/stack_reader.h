@@ -15,8 +15,9 @@ typedef struct {
     int32_t first_line;
     ss_text file, name, lines; /* The last is read on first use. */
     ss_ownership ownership;
-    bool is_generator, is_of_kernel; /* See kernel_frames.h. */
-    uint32_t function;               /* For the caller to keep a number in. 0 at first. */
+    bool is_lasting, is_generator, is_of_kernel; /* See kernel_frames.h. */
+    uint32_t sightings;                          /* In stacks, since it was read. */
+    uint32_t function;                           /* For the caller to keep a number in. 0 at first. */
 } ss_python_code;
 
 typedef struct {

@@ -211,7 +211,8 @@ ss_thread_context ss_context_of_thread(uintptr_t id) {
     thread_state *thread = find_thread(id);
     if (thread) {
         settle(thread, ss_now_ns());
-        found = (ss_thread_context){thread->context, pthread_equal(thread->id, main_thread)};
+        found =
+            (ss_thread_context){thread->context, pthread_equal(thread->id, main_thread), thread->call.entry_point != 0};
     }
     pthread_mutex_unlock(&lock);
     return found;

@@ -33,7 +33,7 @@ void ss_contexts_unlock(bool is_child);
 
 typedef struct {
     uint32_t context;
-    bool is_main;
+    bool is_main, is_in_call;
 } ss_thread_context;
 
 ss_thread_context ss_context_of_thread(uintptr_t thread);

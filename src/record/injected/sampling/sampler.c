@@ -22,8 +22,13 @@ enum {
     SHORTEST_GAP_NS = 5000000,
     LONGEST_GAP_SECONDS = 5,
     GAPS_IN_TIME_SO_FAR = 400, /* So a line's share of the run is known to within about two points. */
-    GAPS_IN_LOOK = 50,         /* However many threads there are, looking takes at most 2% of a core. */
-    WRITE_GAP_NS = 100000000,  /* What a kill can lose. */
+    /* A call's line and time are exact without samples. While few looks find anything else, gaps are this much longer.
+     */
+    MOST_STRETCH = 3,
+    LOOKS_REMEMBERED = 32,
+    NEEDED_PARTS = 4,         /* There is no stretch once one such part of the looks is needed. */
+    GAPS_IN_LOOK = 50,        /* However many threads there are, looking takes at most 2% of a core. */
+    WRITE_GAP_NS = 100000000, /* What a kill can lose. */
     /* The resident size alone is read more often: so many times in the time since it last rose, up to a longest gap. */
     WATCHES_SINCE_RISE = 100,
     LONGEST_WATCH_GAP_NS = 100000000,
@@ -43,6 +48,8 @@ static ss_kept_file statm;
 static ss_map number_by_thread;
 static int64_t looked_at_ns;
 static uint32_t contexts_written;
+static bool is_look_needed;   /* The latest found anything but the main thread inside a call. */
+static double needless_share; /* Of recent looks. */
 
 static void add_readings(ss_text *out, int64_t now_ns) {
     struct rusage used = {0};
@@ -79,6 +86,7 @@ static uintptr_t sample_thread(uintptr_t address, int64_t gap_ns, ss_text *sampl
         (!in.is_main && ss_is_recorders_file(ss_text_bytes(&run->stacks.places[run->stacks.depth - 1].code->file))))
         return found.next;
     if (!in.is_main && ss_is_kernel_thread(&run->stacks)) return found.next;
+    is_look_needed |= !in.is_main || !in.is_in_call;
     ss_record_add32(samples, in.is_main ? 0 : number_thread(found.id));
     ss_record_add32(samples, in.context);
     const uint32_t frame = ss_number_stack(&run->frames, &run->stacks);
@@ -92,6 +100,7 @@ static void look(int64_t now_ns) {
     ss_sampled_run *run = &ss_this_run;
     ss_text contents = {0}; /* New frames must be written before it. */
     add_readings(&contents, now_ns);
+    is_look_needed = !run->stacks.layout;
     pthread_mutex_lock(&run->lock);
     uintptr_t address = run->stacks.layout ? ss_first_thread(&run->stacks) : 0;
     for (int i = 0; address && i < MOST_THREADS; i++)
@@ -102,6 +111,7 @@ static void look(int64_t now_ns) {
     run->unwritten.failed |= !ss_text_free(&contents);
     pthread_mutex_unlock(&run->lock);
     looked_at_ns = now_ns;
+    needless_share += (!is_look_needed - needless_share) / LOOKS_REMEMBERED;
     ss_live_heap_snapshot();
 }
 
@@ -123,11 +133,18 @@ void ss_sampler_write(bool is_last) {
     if (!run->file.is_full) contexts_written = known;
 }
 
+/* It changes slowly, so that all the lines of a loop are looked at equally often. */
+static double stretch(void) {
+    const double spare = 1 - (1 - needless_share) * NEEDED_PARTS;
+    return spare > 0 ? 1 + (MOST_STRETCH - 1) * spare : 1;
+}
+
 static int64_t next_gap_ns(int64_t now_ns, int64_t look_ns) {
     /* Multiples of the golden ratio never fall into step with the program. */
     static double jitter;
     jitter += jitter + 0.618034 >= 1 ? 0.618034 - 1 : 0.618034;
-    const int64_t by_age = ss_min((now_ns - close_since_ns) / GAPS_IN_TIME_SO_FAR, LONGEST_GAP_SECONDS * second_ns);
+    const int64_t stretched_ns = (int64_t)((double)(now_ns - close_since_ns) * stretch());
+    const int64_t by_age = ss_min(stretched_ns / GAPS_IN_TIME_SO_FAR, LONGEST_GAP_SECONDS * second_ns);
     const double usual_ns = (double)ss_max(ss_max(by_age, SHORTEST_GAP_NS), look_ns * GAPS_IN_LOOK);
     pthread_mutex_lock(&ss_this_run.file_lock);
     const double thinning = ss_samples_thinning(&ss_this_run.file);
@@ -235,6 +252,7 @@ void ss_sampler_forget(void) {
     ss_map_free(&number_by_thread);
     number_by_thread = (ss_map){0};
     looked_at_ns = contexts_written = 0;
+    needless_share = 0;
 }
 
 void ss_sampler_look_closely(void) {
@@ -242,4 +260,4 @@ void ss_sampler_look_closely(void) {
     signal_thread(&is_woken);
 }
 
-int64_t ss_sampler_cpu_ns(void) { return cpu_ns; }
+int64_t ss_sampler_cpu_ns(void) { return cpu_ns + ss_source_cpu_ns(); }

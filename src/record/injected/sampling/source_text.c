@@ -10,7 +10,7 @@ static PyObject *source_reader;
 static pthread_t thread;
 static bool is_joinable;
 static atomic_bool is_running;
-static _Atomic int64_t wanted_since_ns;
+static _Atomic int64_t wanted_since_ns, cpu_ns;
 
 void ss_set_source_reader(PyObject *describe) {
     Py_DecRef(source_reader);
@@ -50,9 +50,12 @@ static void *answer_with_lock(void *unused) {
     ss_answer_source_requests();
     ss_status_ask_python();
     PyGILState_Release(state);
+    cpu_ns += ss_read_clock(CLOCK_THREAD_CPUTIME_ID);
     is_running = false;
     return unused;
 }
+
+int64_t ss_source_cpu_ns(void) { return cpu_ns; }
 
 void ss_note_lock_wanted(int64_t since_ns) { wanted_since_ns = since_ns; }
 

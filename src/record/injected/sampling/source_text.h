@@ -21,3 +21,5 @@ void ss_await_source(void);
 void ss_answer_source_requests(void);
 /* In the child of a fork, which has no such thread. */
 void ss_forget_source_thread(void);
+/* Of all those threads that have ended. */
+int64_t ss_source_cpu_ns(void);
