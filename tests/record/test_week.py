@@ -1,5 +1,7 @@
 """The recorder's own schedule and budgets, taken through a simulated week of 1 ms steps."""
 
+import types
+
 import pytest
 from stepscope_recorder.core import profiler, schedule
 from stepscope_recorder.storage import budget, journal, manifest
@@ -54,6 +56,30 @@ def test_costly_traces_wait_for_their_budget(tmp_path):
     timetable.charge(progress, 100.0, 100.0)
     timetable.advance(progress, 2, True)
     assert not timetable.is_due(progress, 5)
+
+
+def paced_indices(folder, monkeypatch, calls, call_seconds, trace_seconds):
+    settings, now = recording(folder), 0.0
+    monkeypatch.setattr(schedule, "time", types.SimpleNamespace(monotonic=lambda: now))
+    timetable = schedule.Schedule(settings, budget.for_traces(settings))
+    progress, indices = timetable.begin(), []
+    while progress.next_index < calls:
+        indices.append(progress.next_index)
+        now = indices[-1] * call_seconds
+        timetable.charge(progress, trace_seconds, trace_seconds)
+        timetable.advance(progress, indices[-1], True)
+    return indices
+
+
+def test_after_sixteen_traces_quick_calls_get_one_for_each_doubling(tmp_path, monkeypatch):
+    indices = paced_indices(tmp_path, monkeypatch, 10000, 0.0001, 0.002)
+    assert indices[:16] == traced_indices(recording(tmp_path / "free"), 10000, 1)[:16]
+    assert indices[15:] == [indices[15] << doublings for doublings in range(8)] and indices[-1] >= 5000
+
+
+def test_traces_that_cost_little_beside_their_calls_are_not_spaced_out(tmp_path, monkeypatch):
+    indices = paced_indices(tmp_path, monkeypatch, 10000, 1.0, 0.002)
+    assert indices == traced_indices(recording(tmp_path / "free"), 10000, 1)
 
 
 def test_full_traces_stop_if_gpu_kernels_never_appear():

@@ -5,18 +5,27 @@ src/record/limits.c must find the same cores and memory. tests/record/test_parit
 
 import os
 import resource
-from typing import Dict, Iterator, List
+from typing import Iterator, List, Optional
 
 # malloc reserves address space in pieces of 64 MB, and twice that for a moment.
 _RESERVED_BYTES = 128 << 20
+_LONGEST_FILE = 1 << 16
+
+
+def _text(folder: str, name: str) -> str:
+    """Each trace reads several files, and `open` would take most of that time."""
+    try:
+        file = os.open(folder + "/" + name, os.O_RDONLY)
+        try:
+            return os.fsdecode(os.read(file, _LONGEST_FILE))
+        finally:
+            os.close(file)
+    except OSError:
+        return ""
 
 
 def _words(folder: str, name: str) -> List[str]:
-    try:
-        with open(os.path.join(folder, name), encoding="utf-8", errors="surrogateescape") as file:
-            return file.read().split()
-    except OSError:
-        return []
+    return _text(folder, name).split()
 
 
 def _groups(controller: str, root: str) -> Iterator[str]:
@@ -51,26 +60,34 @@ def memory_bytes(root: str = "/") -> int:
     return min(limits)
 
 
-def _amounts(folder: str, name: str) -> Dict[str, int]:
-    """Of a file such as /proc/meminfo: each number, by the word before it."""
-    words = _words(folder, name)
-    return {key.rstrip(":"): int(value) for key, value in zip(words, words[1:]) if value.isdigit()}
+def _amount(text: str, label: str) -> Optional[int]:
+    """In a file such as /proc/meminfo: the number on the line that begins with `label`."""
+    words = ("\n" + text).partition("\n" + label)[2].split(None, 1)
+    return int(words[0]) if words and words[0].isdigit() else None
+
+
+def _free_in_groups(root: str) -> Iterator[int]:
+    for group in _groups("memory", root):
+        limit = _numbers(_words(group, "memory.max") or _words(group, "memory.limit_in_bytes"))
+        used = limit and _numbers(_words(group, "memory.current") or _words(group, "memory.usage_in_bytes"))
+        if used:
+            details = _text(group, "memory.stat")
+            prefix = "total_" if "total_inactive_file" in details else ""
+            reclaimable = sum(_amount(details, prefix + name) or 0 for name in ("inactive_file ", "active_file "))
+            yield limit[0] - used[0] + reclaimable
 
 
 def spare_memory_bytes(root: str = "/") -> float:
     """What would still be free, under the tightest limit, if the process rose to its highest peak again."""
-    process = {key: size * 1024 for key, size in _amounts(root, "proc/self/status").items()}
-    free = [_amounts(root, "proc/meminfo").get("MemAvailable", float("inf")) * 1024]
-    for group in _groups("memory", root):
-        limit = _numbers(_words(group, "memory.max") + _words(group, "memory.limit_in_bytes"))
-        used = _numbers(_words(group, "memory.current") + _words(group, "memory.usage_in_bytes"))
-        if limit and used:
-            details = _amounts(group, "memory.stat")
-            prefix = "total_" if "total_inactive_file" in details else ""
-            reclaimable = details.get(prefix + "inactive_file", 0) + details.get(prefix + "active_file", 0)
-            free.append(limit[0] - used[0] + reclaimable)
-    for which, key in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
+    status = _text(root, "proc/self/status")
+
+    def own_bytes(label: str) -> int:
+        return (_amount(status, label) or 0) * 1024
+
+    available_kib = _amount(_text(root, "proc/meminfo"), "MemAvailable:")
+    free = [float("inf") if available_kib is None else available_kib * 1024, *_free_in_groups(root)]
+    for which, label in ((resource.RLIMIT_AS, "VmSize:"), (resource.RLIMIT_DATA, "VmData:")):
         most = resource.getrlimit(which)[0]
         if most != resource.RLIM_INFINITY:
-            free.append(most - process.get(key, 0) - _RESERVED_BYTES)
-    return min(free) - (process.get("VmHWM", 0) - process.get("VmRSS", 0))
+            free.append(most - own_bytes(label) - _RESERVED_BYTES)
+    return min(free) - (own_bytes("VmHWM:") - own_bytes("VmRSS:"))

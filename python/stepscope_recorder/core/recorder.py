@@ -22,7 +22,7 @@ _wall_clock = time.time  # Op times are on this one.
 
 # A write takes 100 µs with the caches as a step leaves them, so calls wait in batches, for a share of the time so far.
 # A kill loses the batch that waits, which is why it has a longest time.
-_BATCH_SHARE, _LONGEST_BATCH_SECONDS = 1 / 32, 0.5
+_BATCH_SHARE, _LONGEST_BATCH_SECONDS = 1 / 16, 0.5
 _MOST_BATCH_CALLS = 1024  # Half of what the log holds, since other threads go on adding to it.
 _BATCHES_IN_FREE_SPACE = 32  # Thinning is set between batches, so none may take much of what is left.
 _STALE_SECONDS = 0.05  # A batch that is overdue by this much is written by the sampling thread.

@@ -12,6 +12,9 @@ _GAP_WITH_COUNT = 2  # Leaves an untraced call to compare each traced one with.
 # The gap to the next trace is the call's index over a divisor, so that a short run has enough traces and a long one has
 # some from every stage: about 20 in 100 calls, and 80 in a billion.
 _GAP_DIVISOR, _LATE_GAP_DIVISOR, _LATE_INDEX = 8, 3, 128
+# A kind with so many traces has enough for every analysis, and needs more only to show later stages. The gap then
+# widens until a trace costs this share of it, but never beyond the calls so far, so a run's second half has a trace.
+_ENOUGH_TRACES, _SHARE_OF_GAP = 16, 0.001
 
 # Tracing may take this long, plus this share of the time so far. Together they are 0.5% of a one-minute run.
 _FREE_SECONDS, _SHARE_OF_RUN = 0.2, 0.002
@@ -23,8 +26,8 @@ _CHEAP_FUNCTION_SECONDS = 0.5  # In TensorFlow 2 a trace costs more, and the fir
 # If so many untraced calls in a row take this many times the median traced one, the traces no longer show the usual
 # step, as when a prefetch has run dry. The kind then gets a few more outside the budget.
 _OUTGROWN_RATIO, _OUTGROWN_LOOKS, _EXTRA_TRACES = 1.5, 2, 3
+_RETRY_SECONDS = 0.5  # How often to look for that while a trace waits for the budget. Looking slows the call.
 
-_RETRY_SECONDS = 0.5  # How often to ask again while a trace waits for the budget. Asking slows the call.
 _MOST_QUIET_CALLS = 1 << 30  # Stands for infinity, which is no int.
 
 
@@ -37,7 +40,9 @@ class Progress:
         self.usual_next_index = next_index  # What it would be without thinning.
         self.traces = 0
         self.cost_seconds = 0.0  # What its next trace is expected to cost.
+        self.spent_seconds = 0.0  # What its latest trace did cost.
         self.traced_seconds: List[float] = []  # Of its traced calls, sorted. Only in TensorFlow 2.
+        self.latest_trace = (0, 0.0)  # Its index and time.
         self.slow_looks = 0  # In a row, at untraced calls far slower than those, as when a prefetch has run dry.
         self.extra_traces = 0  # Taken for that reason.
         self.is_requested = False  # By the user, while the program runs.
@@ -79,7 +84,7 @@ class Schedule:
         """A kind's first trace, with the graph that it saves, is needed for any report, so it is free."""
         if progress.traces > 0:
             self._spent_seconds += spent_seconds
-        progress.cost_seconds = next_cost_seconds
+        progress.cost_seconds, progress.spent_seconds = next_cost_seconds, spent_seconds
 
     @staticmethod
     def request(progress: Progress) -> bool:
@@ -104,6 +109,16 @@ class Schedule:
         divisor = _GAP_DIVISOR if index < _LATE_INDEX else _LATE_GAP_DIVISOR
         return max(_SHORTEST_GAP, index // divisor) if self.is_default else _GAP_WITH_COUNT
 
+    def _gap_for_cost(self, progress: Progress, index: int) -> int:
+        """Going by the pace of the calls since the trace before."""
+        earlier_index, earlier_time = progress.latest_trace
+        now = time.monotonic()
+        progress.latest_trace = (index, now)
+        if not self.is_default or progress.traces < _ENOUGH_TRACES or now <= earlier_time:
+            return 0
+        calls_per_second = (index - earlier_index) / (now - earlier_time)
+        return min(int(progress.spent_seconds / _SHARE_OF_GAP * calls_per_second), index)
+
     def advance(self, progress: Progress, index: int, fitted: bool) -> None:
         """Moves past the trace at `index`. One that did not fit under the size cap is the kind's last."""
         progress.traces += 1
@@ -113,7 +128,7 @@ class Schedule:
         if not fitted or (count is not None and progress.traces >= count):
             progress.next_index = progress.usual_next_index = float("inf")
             return
-        gap = self._gap(index)
+        gap = max(self._gap(index), self._gap_for_cost(progress, index))
         progress.usual_next_index = index + gap
         progress.next_index = index + (gap << self._space.level)
 
@@ -131,4 +146,7 @@ class Schedule:
         if progress.usual_next_index > index:
             return int(min(progress.usual_next_index - index - 1, _MOST_QUIET_CALLS))
         # A trace is overdue and waits for its time budget, which grows slowly.
-        return min(int(_RETRY_SECONDS / call_seconds), index // _GAP_DIVISOR) if call_seconds else 0
+        if not call_seconds:
+            return 0
+        most = index // _GAP_DIVISOR
+        return min(int(_RETRY_SECONDS / call_seconds), most) if progress.traced_seconds else most

@@ -21,6 +21,7 @@ _TOKEN = r"""(?s)\#[^\n]*|("{3}|'{3})(?:\\.|[^\\])*?\1|(["'])(?:\\.|[^\\\n])*?\2
 
 _files: "Dict[str, _File]" = {}
 _cell_names: "Dict[str, str]" = {}
+_rules_by_prefixes: "Dict[Tuple[str, str], List[Tuple[str, str]]]" = {}
 
 
 def name_cells(names: "Dict[str, str]") -> None:
@@ -35,9 +36,16 @@ def path_rules() -> "List[Tuple[str, str]]":
 
 
 def _folder_rules() -> "List[Tuple[str, str]]":
+    prefixes = (sys.prefix, sys.base_prefix)
+    if prefixes not in _rules_by_prefixes:
+        _rules_by_prefixes[prefixes] = _make_folder_rules(prefixes)
+    return _rules_by_prefixes[prefixes]
+
+
+def _make_folder_rules(prefixes: "Tuple[str, str]") -> "List[Tuple[str, str]]":
     beside_package = os.path.join(os.path.dirname(PACKAGE_FOLDER), "sitecustomize.py")
     rules = [(PACKAGE_FOLDER + os.sep, "stepscope_recorder/"), (beside_package, "stepscope_recorder/sitecustomize.py")]
-    for prefix in (sys.prefix, sys.base_prefix):
+    for prefix in prefixes:
         rules += [(os.path.join(prefix, folder), folder) for folder in ("lib/", "lib64/")]
     return rules if START_FOLDER == os.sep else [*rules, (START_FOLDER + os.sep, "")]
 
@@ -115,10 +123,10 @@ class _File:
         return " ".join(filter(None, parts)).replace("( ", "(").replace("[ ", "["), self.lines[first : last + 1]
 
     def class_around(self, index: int) -> str:
-        indent = len(self.lines[index]) - len(self.lines[index].lstrip())
+        indent = _indent(self.lines[index])
         for line in reversed(self.lines[:index] if indent else []):
-            words = line.split(None, 2)
-            if words and words[0] in ("class", "def") and len(line) - len(line.lstrip()) < indent:
+            words = None if line[:indent].isspace() else line.split(None, 2)
+            if words and words[0] in ("class", "def"):
                 return words[1].partition("(")[0].rstrip(":") if words[0] == "class" and len(words) > 1 else ""
         return ""
 

@@ -4,8 +4,12 @@ from typing import Iterable, Iterator, Tuple, Union
 
 Buffer = Union[bytes, memoryview]
 
+_ONE_BYTE = [bytes([value]) for value in range(0x80)]
+
 
 def varint(value: int) -> bytes:
+    if 0 <= value <= 0x7F:
+        return _ONE_BYTE[value]
     encoded = bytearray()
     while value > 0x7F:
         encoded.append(value & 0x7F | 0x80)
