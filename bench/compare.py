@@ -29,7 +29,11 @@ PLANTED, MOST_PART_ERROR = [("python", "python", 20), ("spin", "python", 3), ("i
 MOST_MICROSECONDS_PER_CALL = 3
 # Each has its models, the seconds of a run, and the most that recording may add to it.
 TINY_RUNS, ORDINARY_RUNS = (("tiny", "tiny-monitored", "tiny-keras"), 10, 0.03), (("mlp", "lstm", "keras"), 60, 0.01)
-ONE_CALL = "import tensorflow as tf; tf.Session().run(tf.constant(1))"
+# It builds a model, as any program does. A bare import ends just short of a full garbage collection, which the
+# recorder's few objects would seem to have caused.
+ONE_CALL = (
+    "import tensorflow as tf; tf.layers.dense(tf.ones([1, 1]), 1); tf.Session().run(tf.global_variables_initializer())"
+)
 MOST_SECONDS_TO_DRAW, MOST_MS_TO_REDRAW, MOST_HEAP_MB = 3, 50, 200
 MOST_SECONDS_TO_DRAW_LOOP, MOST_MS_TO_REDRAW_LOOP = 1.5, 20
 MOST_SERVER_GROWTH = 3
@@ -208,11 +212,18 @@ def time_viewer(options: argparse.Namespace) -> None:
     )
 
 
+def report_seconds(folder: str) -> float:
+    return statistics.median(measure([STEPSCOPE, "report", folder]).seconds for _ in range(3))
+
+
 def recorded(options: argparse.Namespace, *arguments: str) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        return output_of(
+    """With what its report takes beyond that of one call."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as smallest:
+        output_of([STEPSCOPE, "record", "-o", smallest, "--", options.python, "-c", ONE_CALL + "; print(0)"])
+        run = output_of(
             [STEPSCOPE, "record", "-o", folder, "--", options.python, ROOT / "bench/overhead.py", *arguments]
         )
+        return {**run, "report_seconds": max(report_seconds(folder) - report_seconds(smallest), 0)}
 
 
 def fixed_seconds(options: argparse.Namespace) -> float:
@@ -230,15 +241,19 @@ def fixed_seconds(options: argparse.Namespace) -> float:
 def measure_overhead(options: argparse.Namespace) -> None:
     fixed = fixed_seconds(options)
     print(f"\nstarting and ending: {fixed:.2f} s")
-    print("model           seconds  step ms  traces  tracing s  sampling s  calls s   share  target  µs a call  target")
+    print(
+        "model           seconds  step ms  traces  tracing s  sampling s  calls s  report s   share  target  "
+        "µs a call  target"
+    )
     for models, seconds, most_share in (TINY_RUNS, ORDINARY_RUNS):
         for model in models:
             run = recorded(options, model, str(seconds))
-            added = [run[part + "_seconds"] for part in ("tracing", "sampling", "calls")]
+            added = [run[part + "_seconds"] for part in ("tracing", "sampling", "calls", "report")]
             share, per_call = (fixed + sum(added)) / run["seconds"], added[2] / run["calls"] * 1e6
             print(
                 f"{model:14}  {seconds:7}  {run['step_seconds'] * 1e3:7.2f}  {run['traces']:6}  {added[0]:9.2f}  "
-                f"{added[1]:10.2f}  {added[2]:7.2f}  {share:6.2%}  {verdict(share <= most_share):6}  {per_call:9.1f}  "
+                f"{added[1]:10.2f}  {added[2]:7.2f}  {added[3]:8.2f}  "
+                f"{share:6.2%}  {verdict(share <= most_share):6}  {per_call:9.1f}  "
                 f"{verdict(per_call <= MOST_MICROSECONDS_PER_CALL) if model in TINY_RUNS[0] else ''}",
                 flush=True,
             )

@@ -7,7 +7,7 @@ import json
 import statistics
 import sys
 import time
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, Dict, List, Set
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -18,6 +18,8 @@ ENTRY_POINTS = [(sessions.BaseSession, "run"), (sessions.BaseSession._Callable, 
 PATCHED = [getattr(owner, name) for owner, name in ENTRY_POINTS]
 CALLS_PER_TURN = 5
 RANDOM = np.random.RandomState(0)
+INJECTED = sys.modules["stepscope_recorder.injected"]
+SAMPLER_SECONDS_OF_START = INJECTED.sampler_seconds()  # What that delays is in the time to start and end.
 
 
 def set_recording(on: bool) -> None:
@@ -25,25 +27,32 @@ def set_recording(on: bool) -> None:
         setattr(owner, name, patched if on else patched.__wrapped__)
 
 
-def time_batches() -> List[float]:
-    """A median cannot see the rare call that writes a batch, so those writes are timed apart."""
+def time_python_part() -> List[float]:
+    """A median cannot see the rare call that writes a batch or is considered for a trace, so those are timed apart."""
     recorder = sys.modules["stepscope_recorder.core.recorder"].Recorder
-    write, seconds = recorder.end_batch, []
+    seconds = []
 
-    def write_and_time(self: Any) -> None:
-        seconds.append(timed(lambda: write(self)))
+    def timing(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            start = time.perf_counter()
+            result = method(*arguments)
+            seconds.append(time.perf_counter() - start)
+            return result
 
-    recorder.end_batch = write_and_time
+        return call
+
+    for name in ("begin", "end", "end_batch"):
+        setattr(recorder, name, timing(getattr(recorder, name)))
     return seconds
 
 
 def sampler_seconds() -> float:
-    """The CPU time of the recorder's two threads. All of it is counted, though much runs beside the program."""
+    """The CPU time of the recorder's threads. All of it is counted, though much runs beside the program."""
     [thread] = [
         thread for thread, frame in sys._current_frames().items() if "stepscope_recorder" in frame.f_code.co_filename
     ]
-    of_stacks: float = sys.modules["stepscope_recorder.injected"].sampler_seconds()
-    return of_stacks + time.clock_gettime(time.pthread_getcpuclockid(thread))
+    of_stacks: float = INJECTED.sampler_seconds()
+    return of_stacks - SAMPLER_SECONDS_OF_START + time.clock_gettime(time.pthread_getcpuclockid(thread))
 
 
 def timed(step: Step) -> float:
@@ -52,7 +61,7 @@ def timed(step: Step) -> float:
     return time.perf_counter() - start
 
 
-BATCH_SECONDS = time_batches()
+PYTHON_SECONDS = time_python_part()
 
 
 def training(logits: Any, feed: Dict[Any, Any], monitored: bool = False) -> Step:
@@ -114,18 +123,22 @@ def run(model: str, length_seconds: float) -> Dict[str, float]:
     start_trace = trace_class.__init__
     times: List[float] = []
     traced: List[int] = []
+    in_traces: Set[int] = set()
 
     def count_trace(*arguments: Any) -> None:
         traced.append(len(times))
+        in_traces.update((len(PYTHON_SECONDS), len(PYTHON_SECONDS) + 1))  # Its `begin` and its `end`.
         start_trace(*arguments)
 
     trace_class.__init__ = count_trace
+    PYTHON_SECONDS.clear()
     start = time.perf_counter()
     while time.perf_counter() - start < length_seconds:
         times.append(timed(step))
     seconds = time.perf_counter() - start
     trace_class.__init__ = start_trace
-    sampling, writing = sampler_seconds(), sum(BATCH_SECONDS)
+    sampling = sampler_seconds()
+    in_python = sum(part for index, part in enumerate(PYTHON_SECONDS) if index not in in_traces)
 
     usual = statistics.median(times)
     tracing = sum(max(times[index] - usual, 0) for index in traced)
@@ -137,7 +150,7 @@ def run(model: str, length_seconds: float) -> Dict[str, float]:
         "traces": len(traced),
         "tracing_seconds": tracing,
         "sampling_seconds": sampling,
-        "calls_seconds": per_call * len(times) + writing,
+        "calls_seconds": per_call * len(times) + in_python,
     }
 
 
