@@ -19,7 +19,7 @@ PATCHED = [getattr(owner, name) for owner, name in ENTRY_POINTS]
 CALLS_PER_TURN = 5
 RANDOM = np.random.RandomState(0)
 INJECTED = sys.modules["stepscope_recorder.injected"]
-SAMPLER_SECONDS_OF_START = INJECTED.sampler_seconds()  # What that delays is in the time to start and end.
+SAMPLER_SECONDS_OF_START: float = INJECTED.sampler_seconds()  # What that delays is in the time to start and end.
 
 
 def set_recording(on: bool) -> None:
