@@ -71,10 +71,10 @@ def paced_indices(folder, monkeypatch, calls, call_seconds, trace_seconds):
     return indices
 
 
-def test_after_sixteen_traces_quick_calls_get_one_for_each_doubling(tmp_path, monkeypatch):
+def test_after_two_dozen_traces_quick_calls_get_one_for_each_doubling(tmp_path, monkeypatch):
     indices = paced_indices(tmp_path, monkeypatch, 10000, 0.0001, 0.002)
-    assert indices[:16] == traced_indices(recording(tmp_path / "free"), 10000, 1)[:16]
-    assert indices[15:] == [indices[15] << doublings for doublings in range(8)] and indices[-1] >= 5000
+    assert indices[:24] == traced_indices(recording(tmp_path / "free"), 10000, 1)[:24]
+    assert indices[23:] == [indices[23] << doublings for doublings in range(len(indices) - 23)] and indices[-1] >= 5000
 
 
 def test_traces_that_cost_little_beside_their_calls_are_not_spaced_out(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ _GAP_WITH_COUNT = 2  # Leaves an untraced call to compare each traced one with.
 _GAP_DIVISOR, _LATE_GAP_DIVISOR, _LATE_INDEX = 8, 3, 128
 # A kind with so many traces has enough for every analysis, and needs more only to show later stages. The gap then
 # widens until a trace costs this share of it, but never beyond the calls so far, so a run's second half has a trace.
-_ENOUGH_TRACES, _SHARE_OF_GAP = 16, 0.001
+_ENOUGH_TRACES, _SHARE_OF_GAP = 24, 0.001
 
 # Tracing may take this long, plus this share of the time so far. Together they are 0.5% of a one-minute run.
 _FREE_SECONDS, _SHARE_OF_RUN = 0.2, 0.002
