@@ -12,7 +12,7 @@ def _compile_folder(folder: str) -> None:
     for entry in sorted(posix.scandir(folder), key=lambda entry: entry.name):
         if entry.name.endswith(".py"):
             source_loader(entry.name, entry.path).get_code(entry.name)
-        elif entry.is_dir() and entry.name != "attach":  # That is loaded from memory.
+        elif entry.is_dir() and entry.name not in ("attach", "tuning"):  # Recording loads neither.
             _compile_folder(entry.path)
 
 

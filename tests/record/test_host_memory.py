@@ -171,3 +171,18 @@ def test_a_damaged_record_is_not_used(record, kind, contents):
     samples.write_bytes(samples.read_bytes() + framed + struct.pack("<I", zlib.crc32(framed)))
     assert "damaged" in notes("memory", folder)
     assert view("memory", folder)["host"] == whole["host"] != []
+
+
+def test_a_program_may_stop_tracemalloc_while_lines_are_looked_up(record, tmp_path):
+    (tmp_path / "traced.py").write_text(
+        """import threading, time, tracemalloc
+def spin():
+    while True: [i for i in range(1000)]
+threading.Thread(target=spin, daemon=True).start()
+for line in range(150):
+    tracemalloc.start()
+    exec(compile("\\n" * line + "time.sleep(0.004)", __file__, "exec"))
+    tracemalloc.stop()
+print("alive")"""
+    )
+    assert record(sys.executable, tmp_path / "traced.py")[1] == "alive"

@@ -74,9 +74,9 @@ static void leave(const entry *saved) {
 
 static bool may_write(void) { return heap.is_on && !forks && !ss_this_run.file.is_full; }
 
-/* np.zeros and np.empty take no memory until they are written to. */
-static void measure_untouched(int64_t process_bytes) {
-    if (process_bytes == heap.settled_bytes) return;
+/* np.zeros and np.empty take no memory until they are written to. Returns whether any was measured. */
+static bool measure_untouched(int64_t process_bytes) {
+    if (process_bytes == heap.settled_bytes) return false;
     const size_t slot_count = heap.blocks.slot_count;
     int pages_asked = 0;
     size_t visited = 0;
@@ -89,13 +89,16 @@ static void measure_untouched(int64_t process_bytes) {
         block->may_be_untouched = resident_bytes < block->size_bytes;
     }
     heap.settled_bytes = visited == slot_count ? process_bytes : 0;
+    return pages_asked > 0;
 }
 
 static void take_snapshot(ss_resident resident) {
     if (resident.bytes < 0) return;
     const int64_t now_ns = ss_now_ns();
     ss_text *out = &ss_this_run.unwritten;
-    measure_untouched(resident.bytes);
+    /* On a busy machine a block can fill meanwhile, and must not seem to have been full in a smaller process. */
+    const ss_resident later = measure_untouched(resident.bytes) ? ss_read_resident(&statm) : resident;
+    if (later.bytes > resident.bytes) resident = later;
     heap.peak_bytes = ss_max(heap.peak_bytes, resident.bytes);
     pthread_mutex_lock(&ss_this_run.lock);
     const size_t start = ss_record_begin(out, SAMPLES_SNAPSHOT);
