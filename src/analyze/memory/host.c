@@ -103,6 +103,8 @@ static uint32_t find_peak_line(const tally *sums, int64_t climb_bytes, int64_t p
         most_gained = gained;
         frame = row->frame;
     }
+    /* A line with a minor part in the last of the climb says less than one that holds most of the process. */
+    if (dominant != SS_NONE && most_gained < climb_bytes / 2) return dominant;
     return frame != SS_NONE && (double)all_gained >= least_explained_share * (double)climb_bytes ? frame : dominant;
 }
 
