@@ -53,10 +53,9 @@ static bool add_trial(const ss_tuning *tuning, size_t index, ss_table *table) {
     const char *results = one->agreement == SS_SAME_RESULTS    ? "same"
                           : one->agreement == SS_OTHER_RESULTS ? "different"
                                                                : "not compared";
-    const bool is_in_environment = ss_starts_with(ss_bytes_of(one->offer->edit), "Start the program");
     return ss_table_add(table, &(trial_row){.change = one->offer->change,
                                             .setting = one->offer->title,
-                                            .line = is_in_environment ? NULL : one->line,
+                                            .line = one->line,
                                             .finding = one->finding,
                                             .results = results,
                                             .rejection = one->rejection,

@@ -123,3 +123,16 @@ def test_the_code_of_each_finding_s_own_fix_runs(request, version, tmp_path):
     runner = Path(__file__).with_name("run_fixes.py")
     done = execute(request.getfixturevalue(version), runner, input=json.dumps(pieces), cwd=tmp_path)
     assert len(pieces) > 25 and [line for line in done.stdout.splitlines() if line.startswith("FAILED")] == []
+
+
+def test_a_jacobian_is_a_fault_only_if_its_diagonal_alone_is_used(tmp_path):
+    jacobian = ("gradient_tape/p/pfor/MatMul", "MatMul", 50, ["x", "x"], SQUARE)
+    for reader, count in (("MatrixDiagPartV3", 1), ("Sum", 0)):
+        found = advise(tmp_path / reader, fed(SQUARE), jacobian, ("r", reader, 0.01, [jacobian[0]], [1000]))["advice"]
+        assert sum("Jacobian" in row["evidence"] and row["severity"] == "high" for row in found) == count
+
+
+def test_slices_near_the_speed_of_memory_are_no_fault_and_not_healthy(tmp_path):
+    slices = [(f"s{i}", "StridedSlice", 1, ["x"], [999, 999]) for i in range(4)]
+    found = advise(tmp_path, fed(SQUARE), *slices)
+    assert found["summary"]["verdict"] == "unknown" and set(column(found["advice"], "severity")) <= {"low"}

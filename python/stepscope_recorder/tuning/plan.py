@@ -93,7 +93,7 @@ class Plan:
             return
         self._offered.add(identity)
         traits = {name: getattr(change, name) for name in ("hook", "rules", "rounds", "is_general", "alternates")}
-        line = sites.name_of_line(site.file, site.line) if site else sites.current_line()
+        line = sites.name_of_line(site.file, site.line) if site else None if change.prepare else sites.current_line()
         where = {"site": site and site.identity, "line": line, "program": self._program, "step": self.count_steps()}
         names = {"id": identity, "group": group, "change": change.name}
         self.report({**names, **offer._asdict(), **traits, **where})

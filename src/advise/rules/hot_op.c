@@ -70,6 +70,18 @@ static void choose_updates(ss_rule_context *context, const ss_dataflow *flow) {
     }
 }
 
+/* A cause that shows only in forward products also removes their gradients, of which each has two. */
+static double share_with_gradients(const ss_rule_context *context, const ss_chosen_ops *core) {
+    int64_t gradients_ns = 0;
+    for (uint32_t i = 0; i < context->profile->ops.count; i++) {
+        if (!ss_traits_of(context, i).is_gradient || !ss_traits_of(context, i).is_product) continue;
+        if (context->chosen[i]) return core->share;
+        if (ss_same_line(context->profile, context->profile->ops.items[i].frame, core->frame))
+            gradients_ns = ss_add(gradients_ns, context->totals[i].amounts.total_ns);
+    }
+    return fmin(core->share + ss_share_of(gradients_ns, context->op_ns), core->share * OPS_WITH_GRADIENTS);
+}
+
 /* Adds what the fix would take with it: the rest of the line, and what makes the operands. */
 static bool report_cause(ss_rule_context *context, const ss_dataflow *flow, const ss_op_cause *cause) {
     ss_chosen_ops core;
@@ -83,7 +95,8 @@ static bool report_cause(ss_rule_context *context, const ss_dataflow *flow, cons
         context->chosen[source] = true;
         core.share += ss_share_of(context->totals[source].amounts.total_ns, context->op_ns);
     }
-    if (core.share < cause->major_share / 3) return true;
+    if (core.share < cause->major_share / OPS_WITH_GRADIENTS) return true;
+    const double with_gradients = cause->types ? core.share : share_with_gradients(context, &core);
     for (uint32_t i = 0; i < context->profile->ops.count; i++) {
         context->chosen[i] |= ss_is_unexplained(context, i) &&
                               (!cause->types || !ss_traits_of(context, i).is_product) &&
@@ -95,7 +108,7 @@ static bool report_cause(ss_rule_context *context, const ss_dataflow *flow, cons
     ops.frame = core.frame;
     return report(
         context, &ops, cause->evidence,
-        (ss_finding){.fix = cause->fix, .caution = cause->caution, .is_minor = core.share < cause->major_share});
+        (ss_finding){.fix = cause->fix, .caution = cause->caution, .is_minor = with_gradients < cause->major_share});
 }
 
 typedef struct {
@@ -142,6 +155,24 @@ static bool check_invariants(ss_rule_context *context, const ss_dataflow *flow) 
                (ss_finding){.fix = "Compute the result once, before the loop, and keep it in a variable, as in "
                                    "`tf.Variable(tf.math.l2_normalize(weight_matrix, 1), trainable=False)`.",
                             .caution = "It must be computed again whenever those variables are trained or restored."});
+}
+
+/* `jacobian` vectorises its gradients, and names each op that it makes for that. */
+static bool check_jacobians(ss_rule_context *context, const ss_dataflow *flow) {
+    uint32_t diagonal = SS_NONE;
+    for (uint32_t i = 0; i < context->profile->ops.count; i++) {
+        context->chosen[i] = ss_is_unexplained(context, i) && ss_contains(ss_name_of(context, i), "/pfor/");
+        const uint32_t source = ss_contains(ss_type_of(context, i), "DiagPart") ? ss_source_op(flow, i, 0) : SS_NONE;
+        if (source != SS_NONE && ss_contains(ss_name_of(context, source), "/pfor/")) diagonal = i;
+    }
+    ss_chosen_ops ops;
+    if (diagonal == SS_NONE || !ss_sum_chosen(context, &ops)) return diagonal == SS_NONE;
+    ops.frame = context->profile->ops.items[diagonal].frame;
+    return ops.share < least_core_share ||
+           report(context, &ops, "They compute a whole Jacobian, of which only the diagonal is used.",
+                  (ss_finding){.fix = "Ask the tape for the gradient of the outputs in place of their Jacobian. For "
+                                      "several outputs of each example, ask for its batch Jacobian.",
+                               .caution = "That is the same only if each output depends on its own example alone."});
 }
 
 /* What layers, losses and optimizers consist of, besides products. TensorFlow has no faster form of these. */
@@ -212,7 +243,12 @@ static bool stands_out(const ss_rule_context *context, const ss_chosen_ops *ops)
 static bool check_unusual(ss_rule_context *context) {
     ss_chosen_ops ops;
     if (!choose_hottest(context, is_unusual, &ops)) return false;
-    return !stands_out(context, &ops) || report(context, &ops, NULL, (ss_finding){0});
+    /* Copying is as fast as TensorFlow does it, and the shapes do not say whether it is needed. */
+    const bool is_fair_copy = ops.count && ops.limit_share >= 2 * far_for_others &&
+                              ss_is_any(ss_type_of(context, ops.heaviest), SS_NAMES("StridedSlice", "Slice", "Pad"));
+    if (is_fair_copy && stands_out(context, &ops))
+        ss_add_doubt(context, "much of a step goes to slicing or padding, which may or may not be needed");
+    return !stands_out(context, &ops) || report(context, &ops, NULL, (ss_finding){.is_minor = is_fair_copy});
 }
 
 static bool check_products(ss_rule_context *context) {
@@ -284,8 +320,8 @@ static bool check_dataflow(ss_rule_context *context) {
     while (first < context->profile->ops.count && !is_candidate(context, first)) first++;
     if (first == context->profile->ops.count) return true;
     ss_dataflow flow;
-    const bool ok = ss_dataflow_open(&flow, context->profile, context->totals) && check_causes(context, &flow) &&
-                    check_invariants(context, &flow);
+    const bool ok = ss_dataflow_open(&flow, context->profile, context->totals) && check_jacobians(context, &flow) &&
+                    check_causes(context, &flow) && check_invariants(context, &flow);
     ss_dataflow_free(&flow);
     return ok;
 }
