@@ -1,74 +1,69 @@
-/* Each round races some candidates, each on top of what is kept so far, and keeps the best if it is clearly faster.
- * The best of many noisy runs flatters itself, so what is kept in the end is measured again, in runs of its own. */
+/* Each round races some candidates, each on top of what is kept so far, and keeps the best if it is clearly faster. */
 #include <math.h>
 
-#include "base/units.h"
 #include "tune/tuning.h"
 
-enum { RUNS_BETWEEN_BASELINES = 3, MOST_RUNS = 4, LEAST_PAIRS = 3, MOST_PAIRS = 10, MOST_RESERVED_PAIRS = 5 };
+enum { RUNS_BETWEEN_BASELINES = 3, MOST_RUNS = 5, RUNS_TO_KEEP = 2, RUNS_TO_KEEP_UNDIAGNOSED = 3 };
+/* Of the runs that the budget has room for, these are kept back for the confirmation. A diagnosed change is the
+ * likelier gain, so the search for others stops sooner. */
 static const double share_to_confirm = 0.4;
-/* Smaller gains are not worth a change, and a rerun would hardly show them. */
-static const double least_work_gain = 1.05;
-static const double least_diagnosed_gain = 1.02;
-static const double least_other_gain = 1.05;
+static const double share_to_confirm_undiagnosed = 0.55;
+static const double most_runs_to_confirm = 16;
 /* A diagnosed change that does no more harm than this gets a second chance. */
 static const double harmless = 0.9;
 
 typedef struct {
     ss_tuning *tuning;
     ss_error *err;
-    ss_variant plain, kept;                /* The latter is unused while nothing is kept. */
-    ss_run_noise settled;                  /* Of the variants that are gone. */
+    double began, reserved_share;
+    ss_variant base;                       /* What is kept so far, with the runs of this round alone. */
     ss_variant rivals[SS_MOST_CANDIDATES]; /* In this round. */
-    double reserved_pairs;
+    ss_run_noise earlier_noise;
+    double work_gain;       /* Of `base`. */
     ss_change_set fallback; /* It looked good, though not clearly. */
     double fallback_gain;
 } search;
 
-static ss_variant *base_of(search *state) { return state->kept.changes ? &state->kept : &state->plain; }
-
 static ss_run_noise noise_of(const search *state) {
-    ss_run_noise noise = state->settled;
-    ss_add_to_noise(&noise, &state->plain.times);
-    ss_add_to_noise(&noise, &state->kept.times);
+    ss_run_noise noise = state->earlier_noise;
+    ss_add_to_noise(&noise, &state->base.times);
     for (size_t i = 0; i < SS_MOST_CANDIDATES; i++) ss_add_to_noise(&noise, &state->rivals[i].times);
     return noise;
 }
 
-static double runs_left(const ss_tuning *tuning) {
-    return tuning->is_out_of_budget ? 0 : (tuning->trials.deadline - ss_seconds_now()) / tuning->run_seconds;
-}
-
 static bool can_afford(const search *state, int runs) {
-    return runs_left(state->tuning) >= runs + 2 * state->reserved_pairs;
+    const ss_tuning *tuning = state->tuning;
+    const double all = (tuning->trials.deadline - state->began) / tuning->run_seconds;
+    return ss_runs_left(tuning) >= runs + fmin(fmax(state->reserved_share * all, 2), most_runs_to_confirm);
 }
 
-static ss_interval work_gain_of(search *state, size_t index) {
+static ss_interval work_gain_of(const search *state, size_t index) {
     const ss_variant *rival = &state->rivals[index];
     if (rival->rejection) return (ss_interval){NAN, NAN, NAN};
-    return rival->times.works.count ? ss_work_gain(&base_of(state)->times, &rival->times, noise_of(state))
-                                    : rival->switched_gain;
+    if (rival->times.works.count == 0) return rival->switched_gain;
+    return ss_work_gain(&state->base.times, &rival->times, noise_of(state));
 }
 
-static ss_interval gain_of(search *state, size_t index) {
-    return ss_overall_gain(work_gain_of(state, index), &base_of(state)->times, &state->rivals[index].times,
-                           noise_of(state), !state->tuning->window.last);
+static ss_interval gain_of(const search *state, size_t index) {
+    return ss_overall_gain(work_gain_of(state, index), &state->base.times, &state->rivals[index].times, noise_of(state),
+                           !state->tuning->window.last);
 }
 
-static double least_gain_for(const ss_tuning *tuning, ss_change_set changes) {
-    for (size_t i = 0; i < tuning->candidate_count; i++) {
-        if ((changes & ss_change_at(i)) && tuning->candidates[i].finding) return least_diagnosed_gain;
-    }
-    return least_other_gain;
+static bool is_promising(const search *state, size_t index) {
+    return work_gain_of(state, index).value >= SS_LEAST_WORK_GAIN &&
+           gain_of(state, index).value >= ss_least_gain_for(state->tuning, ss_change_at(index));
 }
 
-static bool is_promising(search *state, size_t index) {
-    return work_gain_of(state, index).value >= least_work_gain &&
-           gain_of(state, index).value >= least_gain_for(state->tuning, ss_change_at(index));
+/* The machine's speed drifts, so one run proves nothing, however far ahead it is. */
+static bool is_clear(const search *state, size_t index) {
+    const ss_variant *rival = &state->rivals[index];
+    const int64_t runs = ss_min(rival->times.works.count, state->base.times.works.count);
+    const int least_runs = state->tuning->candidates[index].finding ? RUNS_TO_KEEP : RUNS_TO_KEEP_UNDIAGNOSED;
+    return gain_of(state, index).low > 1 && (runs >= least_runs || rival->switched_gain.low > 1);
 }
 
 /* SS_NONE if none is promising. */
-static size_t leader_of(search *state) {
+static size_t leader_of(const search *state) {
     size_t best = SS_NONE;
     for (size_t i = 0; i < state->tuning->candidate_count; i++) {
         if (is_promising(state, i) && (best == SS_NONE || gain_of(state, i).value > gain_of(state, best).value))
@@ -77,51 +72,57 @@ static size_t leader_of(search *state) {
     return best;
 }
 
+static bool can_repeat(const search *state, size_t index) {
+    const ss_variant *rival = &state->rivals[index];
+    return rival->changes && !rival->rejection && rival->times.works.count < MOST_RUNS &&
+           isnan(rival->switched_gain.value);
+}
+
 /* Who would tell most by running again, or SS_NONE. */
-static size_t next_to_repeat(search *state) {
+static size_t next_to_repeat(const search *state) {
     const size_t leader = leader_of(state);
+    if (leader != SS_NONE && can_repeat(state, leader) && !is_clear(state, leader)) return leader;
     for (size_t i = 0; i < state->tuning->candidate_count; i++) {
-        const ss_variant *rival = &state->rivals[i];
-        const uint32_t runs = rival->times.works.count;
-        if (!rival->changes || rival->rejection || runs >= MOST_RUNS || rival->switched_gain.low > 0) continue;
+        if (!can_repeat(state, i) || state->rivals[i].times.works.count > 1) continue;
         const ss_interval gain = gain_of(state, i);
         const bool may_lead = leader != SS_NONE && is_promising(state, i) && gain.high > gain_of(state, leader).value;
         const bool may_be_unlucky = leader == SS_NONE && state->tuning->candidates[i].finding &&
-                                    gain.value > harmless && gain.high > least_diagnosed_gain;
-        if (runs == 0 || (runs == 1 && (may_lead || may_be_unlucky)) || (i == leader && !(gain.low > 1))) return i;
+                                    gain.value > harmless &&
+                                    gain.high > ss_least_gain_for(state->tuning, ss_change_at(i));
+        if (isnan(gain.value) || may_lead || may_be_unlucky) return i;
     }
     return SS_NONE;
 }
 
-/* The machine's speed drifts, so the base is run now and then too. */
 static bool race(search *state, ss_change_set field) {
     ss_tuning *tuning = state->tuning;
-    ss_variant *base = base_of(state);
+    ss_variant *base = &state->base;
     bool ok = true;
     for (size_t i = 0, runs = 0; ok && i < tuning->candidate_count; i++) {
-        if (!(field & ss_change_at(i)) || !can_afford(state, base->times.works.count ? 1 : 2)) continue;
-        const bool is_due = runs++ % RUNS_BETWEEN_BASELINES == RUNS_BETWEEN_BASELINES - 1 && can_afford(state, 3);
-        if (!base->times.works.count || is_due) ok = ss_run_variant(tuning, base, 0, state->err);
+        if (!(field & ss_change_at(i)) || !can_afford(state, runs ? 1 : 2)) continue;
+        if (!runs || (runs % RUNS_BETWEEN_BASELINES == 0 && can_afford(state, 2)))
+            ok = ss_run_variant(tuning, base, 0, state->err);
         if (!ok || base->rejection || tuning->is_out_of_budget) break;
+        runs++;
         state->rivals[i] = ss_new_variant(base->changes | ss_change_at(i));
-        ok = ss_run_variant(tuning, &state->rivals[i], tuning->candidates[i].offer->alternates ? ss_change_at(i) : 0,
-                            state->err);
+        const ss_change_set switched = tuning->candidates[i].offer->alternates ? ss_change_at(i) : 0;
+        ok = ss_run_variant(tuning, &state->rivals[i], switched, state->err);
     }
     for (size_t next; ok && !base->rejection && can_afford(state, 1) && (next = next_to_repeat(state)) != SS_NONE;) {
-        const bool is_base_behind =
-            base->times.works.count < state->rivals[next].times.works.count + 1 && can_afford(state, 2);
+        const bool is_base_behind = base->times.works.count < state->rivals[next].times.works.count;
         ok = ss_run_variant(tuning, is_base_behind ? base : &state->rivals[next], 0, state->err);
     }
     return ok;
 }
 
-static void note_outcome(search *state, size_t index) {
+/* A candidate's row is of its first round, unless a later one kept it. */
+static void note_outcome(const search *state, size_t index, bool is_kept) {
     const ss_variant *rival = &state->rivals[index];
     ss_candidate *candidate = &state->tuning->candidates[index];
     const ss_interval gain = gain_of(state, index);
-    if (!rival->rejection && isnan(gain.value)) return;
+    if ((candidate->is_tried && !is_kept) || (!rival->rejection && isnan(gain.value))) return;
     candidate->is_tried = true;
-    candidate->is_on_top = state->kept.changes != 0;
+    candidate->is_on_top = state->base.changes != 0;
     candidate->gain = gain;
     candidate->rejection = rival->rejection;
     candidate->agreement = rival->agreement;
@@ -129,36 +130,35 @@ static void note_outcome(search *state, size_t index) {
 }
 
 /* A stage of a pipeline may gain only once another is out of its way. */
-static bool deserves_next_round(search *state, size_t index) {
+static bool deserves_next_round(const search *state, size_t index) {
     const ss_candidate *candidate = &state->tuning->candidates[index];
     return is_promising(state, index) ||
            (candidate->finding && candidate->offer->has_site && gain_of(state, index).value > harmless);
 }
 
+static void retire(search *state, ss_variant *variant, ss_change_set next) {
+    ss_add_to_noise(&state->earlier_noise, &variant->times);
+    ss_run_times_free(&variant->times);
+    *variant = ss_new_variant(next);
+}
+
 /* Returns those who go on to another round. */
 static ss_change_set end_round(search *state) {
     const size_t leader = leader_of(state);
-    const ss_interval gain = leader == SS_NONE ? (ss_interval){0} : gain_of(state, leader);
-    const bool is_kept = gain.low > 1 && !state->kept.rejection;
+    const bool is_kept = leader != SS_NONE && is_clear(state, leader);
+    const double work_gain = leader == SS_NONE ? 0 : work_gain_of(state, leader).value;
     ss_change_set field = 0;
     for (size_t i = 0; i < state->tuning->candidate_count; i++) {
-        note_outcome(state, i);
+        note_outcome(state, i, is_kept && i == leader);
         if (is_kept && deserves_next_round(state, i)) field |= ss_change_at(i);
     }
-    if (!is_kept && !state->kept.changes && gain.value > state->fallback_gain) {
+    if (leader != SS_NONE && !state->base.changes && !state->fallback) {
         state->fallback = ss_change_at(leader);
-        state->fallback_gain = gain.value;
+        state->fallback_gain = work_gain;
     }
-    if (is_kept) {
-        const ss_variant former = state->kept;
-        state->kept = state->rivals[leader];
-        state->rivals[leader] = former;
-    }
-    for (size_t i = 0; i < SS_MOST_CANDIDATES; i++) {
-        ss_add_to_noise(&state->settled, &state->rivals[i].times);
-        ss_run_times_free(&state->rivals[i].times);
-        state->rivals[i] = ss_new_variant(0);
-    }
+    if (is_kept) state->work_gain *= work_gain;
+    retire(state, &state->base, state->base.changes | (is_kept ? ss_change_at(leader) : 0));
+    for (size_t i = 0; i < SS_MOST_CANDIDATES; i++) retire(state, &state->rivals[i], 0);
     return field;
 }
 
@@ -177,75 +177,33 @@ static bool run_rounds(search *state, bool is_diagnosed) {
     for (size_t i = 0; i < state->tuning->candidate_count; i++) {
         if ((state->tuning->candidates[i].finding != NULL) == is_diagnosed) field |= ss_change_at(i);
     }
-    while (!state->kept.rejection && (field = ss_without_alternatives(state->tuning, field, state->kept.changes))) {
+    state->reserved_share = !is_diagnosed && state->fallback ? share_to_confirm_undiagnosed : share_to_confirm;
+    while (!state->base.rejection && (field = ss_without_alternatives(state->tuning, field, state->base.changes))) {
         if (!race(state, field)) return false;
-        field = end_round(state);
+        if (!state->base.rejection) field = end_round(state);
     }
     return true;
 }
 
-static void judge(search *state, const ss_variant *plain, const ss_variant *best) {
-    ss_tuning *tuning = state->tuning;
-    tuning->confirming_pairs = ss_min(plain->times.works.count, best->times.works.count);
-    /* A few runs tell too little of the noise, which the earlier ones know without favouring any. */
-    ss_run_noise noise = tuning->confirming_pairs < LEAST_PAIRS ? noise_of(state) : (ss_run_noise){0};
-    ss_add_to_noise(&noise, &plain->times);
-    ss_add_to_noise(&noise, &best->times);
-    const ss_interval gain = ss_overall_gain(ss_work_gain(&plain->times, &best->times, noise), &plain->times,
-                                             &best->times, noise, !tuning->window.last);
-    const bool is_confirmed = !best->rejection && gain.low > 1 && gain.value >= least_gain_for(tuning, best->changes);
-    if (is_confirmed) {
-        tuning->kept = best->changes;
-        tuning->gain = gain;
-    }
-    for (size_t i = 0; i < tuning->candidate_count; i++) {
-        ss_candidate *candidate = &tuning->candidates[i];
-        if (best->changes == ss_change_at(i) && !isnan(gain.value)) candidate->gain = gain;
-        if (best->changes & ss_change_at(i)) candidate->rejection = best->rejection;
-    }
-    if (is_confirmed || best->rejection) return;
-    const char *changes = ss_describe_changes(tuning, best->changes);
-    tuning->unconfirmed =
-        isnan(gain.value)
-            ? ss_result_format(tuning->result, "%s looked faster, but the budget left no time to confirm that", changes)
-            : ss_result_format(tuning->result, "%s looked faster, but %s of fresh runs gave %.2f (%.2f to %.2f)",
-                               changes, ss_plural_phrase(tuning->confirming_pairs, "pair").text, gain.value, gain.low,
-                               gain.high);
-}
-
-/* The number of pairs is fixed beforehand, since stopping at a good moment would flatter too. */
-static bool confirm(search *state, ss_change_set changes, double work_gain) {
-    ss_tuning *tuning = state->tuning;
-    ss_variant sides[] = {ss_new_variant(0), ss_new_variant(changes)};
-    const double needed = ss_pairs_needed(fmax(work_gain, least_work_gain), noise_of(state));
-    const int pairs = (int)fmin(fmin(fmax(needed, LEAST_PAIRS), MOST_PAIRS), fmax(runs_left(tuning) / 2, 1));
-    ss_tell(tuning, "confirming in %s of fresh runs", ss_plural_phrase(pairs, "pair").text);
-    bool ok = true;
-    /* A B B A, so that a drift falls on both sides. */
-    for (int run = 0; ok && run < 2 * pairs && !sides[1].rejection && !tuning->is_out_of_budget; run++)
-        ok = ss_run_variant(tuning, &sides[(run + 1) / 2 % 2], 0, state->err);
-    if (ok) judge(state, &sides[0], &sides[1]);
-    for (size_t i = 0; i < SS_COUNT(sides); i++) ss_run_times_free(&sides[i].times);
-    return ok;
-}
-
 bool ss_search(ss_tuning *tuning, ss_error *err) {
-    search state = {.tuning = tuning, .err = err, .plain = ss_new_variant(0), .kept = ss_new_variant(0)};
+    search state = {.tuning = tuning, .err = err, .began = ss_seconds_now(), .base = ss_new_variant(0), .work_gain = 1};
     for (size_t i = 0; i < SS_MOST_CANDIDATES; i++) state.rivals[i] = ss_new_variant(0);
-    state.reserved_pairs = fmin(fmax(floor(share_to_confirm * runs_left(tuning) / 2), 1), MOST_RESERVED_PAIRS);
     tuning->gain = (ss_interval){1, 1, 1};
-    bool ok = run_rounds(&state, true) && run_rounds(&state, false);
-    if (ok && state.kept.rejection) {
-        judge(&state, &state.plain, &state.kept);
-    } else if (ok && state.kept.changes) {
-        const ss_interval measured = ss_work_gain(&state.plain.times, &state.kept.times, noise_of(&state));
-        ok = confirm(&state, state.kept.changes,
-                     isnan(measured.value) ? state.kept.switched_gain.value : measured.value);
-    } else if (ok && state.fallback) {
-        ok = confirm(&state, state.fallback, state.fallback_gain);
+    bool ok = run_rounds(&state, true);
+    /* A diagnosed change that looked good is settled before any other is looked for. */
+    if (ok && state.fallback && !state.base.changes) {
+        ok = ss_confirm(tuning, state.fallback, state.fallback_gain, noise_of(&state), err);
+        state.fallback = 0;
     }
-    ss_run_times_free(&state.plain.times);
-    ss_run_times_free(&state.kept.times);
+    ok = ok && (tuning->kept || run_rounds(&state, false));
+    if (ok && state.base.rejection) {
+        ss_reject(tuning, &state.base);
+    } else if (ok && state.base.changes) {
+        ok = ss_confirm(tuning, state.base.changes, state.work_gain, noise_of(&state), err);
+    } else if (ok && state.fallback) {
+        ok = ss_confirm(tuning, state.fallback, state.fallback_gain, noise_of(&state), err);
+    }
+    ss_run_times_free(&state.base.times);
     for (size_t i = 0; i < SS_MOST_CANDIDATES; i++) ss_run_times_free(&state.rivals[i].times);
     return ok;
 }

@@ -7,6 +7,8 @@
 #include "tune/trial.h"
 
 enum { SS_MOST_CANDIDATES = 64 };
+#define SS_LEAST_WORK_GAIN 1.05 /* Of a run without its start. */
+
 typedef uint64_t ss_change_set; /* A bit for each candidate. */
 
 typedef struct {
@@ -57,6 +59,10 @@ typedef struct {
 
 static inline ss_change_set ss_change_at(size_t index) { return (ss_change_set)1 << index; }
 
+static inline double ss_runs_left(const ss_tuning *tuning) {
+    return tuning->is_out_of_budget ? 0 : (tuning->trials.deadline - ss_seconds_now()) / tuning->run_seconds;
+}
+
 /* diagnosis.c: records the program, and chooses the candidates and the window. */
 bool ss_diagnose(ss_tuning *tuning, ss_error *err);
 
@@ -74,6 +80,14 @@ void ss_tell(const ss_tuning *tuning, const char *format, ...) SS_PRINTF(2, 3);
 bool ss_search(ss_tuning *tuning, ss_error *err);
 /* Those of `field` that none of `kept` excludes. */
 ss_change_set ss_without_alternatives(const ss_tuning *tuning, ss_change_set field, ss_change_set kept);
+
+/* confirmation.c */
+/* `work_gain` and `noise` are what the search saw, and decide the number of runs. */
+bool ss_confirm(ss_tuning *tuning, ss_change_set changes, double work_gain, ss_run_noise noise, ss_error *err);
+/* Passes a variant's rejection on to its candidates. */
+void ss_reject(ss_tuning *tuning, const ss_variant *variant);
+/* Of the whole run, for these to be worth making. */
+double ss_least_gain_for(const ss_tuning *tuning, ss_change_set changes);
 
 /* tables.c */
 bool ss_tabulate_tuning(ss_tuning *tuning);
