@@ -21,8 +21,23 @@ uint32_t ss_match_node(const ss_profile *profile, uint32_t graph, ss_string name
     return node;
 }
 
+/* Grappler calls what replaces "scope/add" "scope/ArithmeticOptimizer/ItsStage_add". */
+static uint32_t match_replaced(const ss_profile *profile, uint32_t graph, ss_bytes name) {
+    enum { LONGEST_NAME = 1024 };
+    const ss_bytes scope = ss_head(name, ss_find(name, "ArithmeticOptimizer/"));
+    const ss_bytes last = ss_base_name(name);
+    const ss_bytes own = ss_after(last, ss_find(last, "_") + 1);
+    char joined[LONGEST_NAME];
+    if (scope.size == name.size || own.size == 0 || scope.size + own.size > sizeof joined) return SS_NONE;
+    memcpy(joined, scope.data, scope.size);
+    memcpy(joined + scope.size, own.data, own.size);
+    return ss_graph_find(profile, graph, ss_pool_find(&profile->strings, (ss_bytes){joined, scope.size + own.size}));
+}
+
 uint32_t ss_match_scope(const ss_profile *profile, uint32_t graph, ss_string name) {
     ss_bytes scope = ss_bytes_at(profile, name);
+    const uint32_t replaced = match_replaced(profile, graph, scope);
+    if (replaced != SS_NONE) return replaced;
     for (int i = 0; i < MOST_REWRITES && ss_contains(scope, "/"); i++) {
         scope = ss_head(scope, ss_find_last(scope, "/"));
         const uint32_t node = ss_graph_find(profile, graph, ss_pool_find(&profile->strings, scope));

@@ -20,7 +20,8 @@ typedef struct {
 ss_graph_match ss_match_graph(const ss_profile *profile, uint32_t graph, const ss_op_set *ran);
 /* The node that the op called `name` is, or was derived from. SS_NONE if there is none. */
 uint32_t ss_match_node(const ss_profile *profile, uint32_t graph, ss_string name);
-/* The node whose name is the longest scope of `name`: the call that an inlined op came from. Or SS_NONE. */
+/* The node that Grappler replaced with `name`; or the one whose name is its longest scope, which is the call that an
+ * inlined op came from. Or SS_NONE. */
 uint32_t ss_match_scope(const ss_profile *profile, uint32_t graph, ss_string name);
 /* Whether `op` ran inside a function, where its name may be that of some node outside. */
 bool ss_runs_in_function(const ss_profile *profile, uint32_t graph, const ss_op *op);

@@ -106,7 +106,9 @@ static void add_notes(ss_tuning *tuning, const char *folder, ss_change_set untri
                        "Trials were ended after %s. Gains are those of the last two thirds of them, and leave out the "
                        "start of the program and whatever comes later.",
                        ss_plural_phrase(tuning->window.last, "step").text);
-    if (untried) ss_result_note(result, "Not tried: %s.", ss_describe_changes(tuning, untried));
+    if (untried)
+        ss_result_note(result, "The search ended before it came to %s. A larger --budget lets it go further.",
+                       ss_describe_changes(tuning, untried));
     ss_text quoted = {0};
     ss_escape_shell(&quoted, ss_bytes_of(folder));
     if (tuning->kept)

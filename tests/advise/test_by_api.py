@@ -17,7 +17,7 @@ MS = 1_000_000
         ("estimator-constant_feed", "constant-feed", "init_feed_dict", "session.run"),
         ("estimator-repeated_work", "repeated-work", "SessionRunArgs", "session.run"),
         ("keras-graph_growth__dataset", "graph-growth", "adds an iterator", "backend"),
-        ("keras-graph_growth", "graph-growth", "backend", "iterator"),
+        ("keras-graph_growth", "graph-growth", "Build these ops once", "iterator"),
         ("keras-slow_build", "tiny-ops", "larger batch", "unroll"),
         ("keras-slow_build-fixed", "tiny-ops", "unroll", "fused"),
         ("standalone_keras-big_constant", "big-constant", "no initial value", "as an input"),

@@ -133,6 +133,6 @@ def test_a_jacobian_is_a_fault_only_if_its_diagonal_alone_is_used(tmp_path):
 
 
 def test_slices_near_the_speed_of_memory_are_no_fault_and_not_healthy(tmp_path):
-    slices = [(f"s{i}", "StridedSlice", 1, ["x"], [999, 999]) for i in range(4)]
+    slices = [(f"s{i}", "StridedSlice", 1, [f"s{i - 1}" if i else "x"], [999, 999]) for i in range(4)]
     found = advise(tmp_path, fed(SQUARE), *slices)
     assert found["summary"]["verdict"] == "unknown" and set(column(found["advice"], "severity")) <= {"low"}

@@ -7,7 +7,6 @@ from types import FrameType
 from typing import Any, Dict, List, NamedTuple, Optional
 
 from .. import START_FOLDER
-from ..pipelines import stages
 from ..storage import source, stacks
 
 
@@ -34,6 +33,8 @@ def name_of_line(file: str, line: int) -> str:
 
 def current_line() -> Optional[str]:
     """The program's own line that led here."""
+    from ..pipelines import stages
+
     place = stages.users_place(stacks.stack_of(sys._getframe()))
     return place and name_of_line(place[0], place[1])
 
