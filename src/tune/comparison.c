@@ -3,6 +3,7 @@
 #include <math.h>
 
 static const double negligible = 1e-6;
+static const double exact_tolerance = 1e-3;
 /* A few baselines show only part of what runs can differ by. */
 static const double noise_allowance = 4;
 /* Beyond this, that allowance would let wrong results through. */
@@ -46,9 +47,11 @@ ss_result_match ss_compare_results(const ss_trial_report *trial, const ss_trial_
         is_exact &= noise_of(expected, baselines, count) <= negligible;
         if (!given || (!expected->is_early && !is_exact)) continue;
         const double difference = difference_of(expected, given);
-        if (difference > expected->tolerance + noise_allowance * early_noise)
-            return (ss_result_match){SS_OTHER_RESULTS, expected->name, difference};
+        if (difference > (is_exact ? exact_tolerance : expected->tolerance) + noise_allowance * early_noise)
+            return (ss_result_match){.agreement = SS_OTHER_RESULTS, .name = expected->name, .difference = difference};
         found.agreement = SS_SAME_RESULTS;
     }
+    found.is_whole = is_exact && found.agreement == SS_SAME_RESULTS;
+    if (baselines->misses_main_kind && !is_exact) found.agreement = SS_NO_RESULTS;
     return found;
 }

@@ -7,6 +7,7 @@ typedef enum { SS_NO_RESULTS, SS_TOO_NOISY, SS_SAME_RESULTS, SS_OTHER_RESULTS } 
 
 typedef struct {
     ss_agreement agreement;
+    bool is_whole;     /* The results were the same up to the end, and not only at first. */
     uint32_t name;     /* Of the first result that differs. */
     double difference; /* Its distance from the baseline's, as a share of the larger. */
 } ss_result_match;

@@ -89,7 +89,7 @@ static const char *headline_of(ss_tuning *tuning, int64_t tried) {
             result, "%s %.2f times as fast (%.2f to %.2f) with %s, as confirmed in %s of fresh runs.",
             tuning->window.last ? "The steps are" : "The whole run is", gain.value, gain.low, gain.high,
             ss_describe_changes(tuning, tuning->kept), ss_plural_phrase(tuning->confirming_pairs, "pair").text);
-    if (tuning->unconfirmed) return ss_result_format(result, "Nothing helped for certain: %s.", tuning->unconfirmed);
+    if (tuning->unconfirmed) return ss_result_format(result, "Nothing was shown to help: %s.", tuning->unconfirmed);
     if (!tuning->candidate_count)
         return "Nothing was tried, since no change that can be made from outside fits this program.";
     if (!tried)

@@ -176,7 +176,7 @@ bool ss_run_tuning_trial(ss_trials *trials, const ss_trial_request *request, ss_
     launch it = {.trials = trials, .request = request};
     char steps[PATH_MAX];
     snprintf(it.folder, sizeof it.folder, "%s/trial", trials->workspace.scratch);
-    /* A new one each time, in case something of the last could not be removed. It is short, for the sake of sockets. */
+    /* A new one each time, in case something of the last could not be removed. */
     snprintf(it.root, sizeof it.root, "%s/%lld", trials->workspace.scratch, (long long)++trials->runs);
     snprintf(it.plan, sizeof it.plan, "%s/" SS_PLAN_NAME, it.folder);
     snprintf(it.log, sizeof it.log, "%s/log", it.folder);

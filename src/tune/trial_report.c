@@ -100,6 +100,7 @@ static bool add_record(record *from, ss_bytes line, ss_pool *names) {
     if (!report->left_out) report->left_out = text_of(from, "left_out", NULL);
     if (!report->refusal) report->refusal = text_of(from, "refusal", NULL);
     if (!report->fault) report->fault = text_of(from, "fault", NULL);
+    report->misses_main_kind |= flag_of(from, "misses_main_kind");
     report->saves_iterator |= flag_of(from, "saves_iterator");
     return true;
 }

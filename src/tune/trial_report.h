@@ -39,6 +39,7 @@ typedef struct {
     SS_VECTOR(const char *) made;           /* The ids of offers. */
     const char *left_out, *refusal, *fault; /* The first of each, or NULL. */
     bool saves_iterator;
+    bool misses_main_kind; /* Its first steps came too late to count as early. */
 } ss_trial_report;
 
 /* Skips a line that it cannot use, such as a last one that was cut off. A zeroed report is empty. */

@@ -1,5 +1,8 @@
 #include "tune/tune.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/units.h"
 #include "record/job_member.h"
 #include "tune/plan.h"
@@ -36,6 +39,10 @@ static void announce(const ss_tune_request *request) {
                    "tune will run the program several times, for up to %s in all. What it writes to files goes to "
                    "temporary copies, so yours stay as they are. What it does over a network cannot be undone.",
                    ss_duration_phrase(ss_round(request->budget_seconds * 1e9)).text);
+    struct stat input;
+    if (fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode))
+        ss_text_put(&message,
+                    " Trials cannot share a pipe, so their standard input is empty; a file would be passed on.");
     request->tell(ss_text_string(&message));
     ss_text_free(&message);
 }

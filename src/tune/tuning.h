@@ -51,6 +51,7 @@ typedef struct {
     size_t candidate_count;
     const char *first_finding; /* "RULE at LINE", if there is one above `low`. */
 
+    ss_change_set verified; /* Each gave the same results to the end of a trial. */
     ss_change_set kept;
     ss_interval gain; /* Of those, as it was confirmed. */
     int64_t confirming_pairs;

@@ -53,7 +53,7 @@ static ss_offer gather(const ss_tuning *tuning, ss_change_set changes, const ss_
         const ss_offer *offer = offers[(*count)++] = tuning->candidates[i].offer;
         all.rounds |= offer->rounds;
         all.reorders_draws |= offer->reorders_draws;
-        all.needs_comparison |= offer->needs_comparison;
+        all.needs_comparison |= offer->needs_comparison && !(tuning->verified & ss_change_at(i));
         all.extra_bytes = ss_add(all.extra_bytes, offer->extra_bytes);
     }
     return all;
@@ -138,12 +138,14 @@ static bool check_results(ss_tuning *tuning, const ss_tuning_trial *trial, const
         found.agreement = SS_TOO_NOISY;
     }
     variant->agreement = found.agreement;
+    if (found.is_whole) tuning->verified |= variant->changes;
     if (found.agreement == SS_OTHER_RESULTS) {
         variant->rejection = ss_result_format(tuning->result, "it changes the results: %s differed by %s",
                                               ss_pool_get(&tuning->trials.result_names, found.name).data,
                                               ss_share_phrase(fmin(found.difference, 1)).text);
-    } else if (found.agreement != SS_SAME_RESULTS && all->needs_comparison) {
-        variant->rejection = "only equal results could show it to be safe, and they could not be compared";
+    } else if (!found.is_whole && all->needs_comparison) {
+        variant->rejection =
+            "only equal results in later epochs could show it to be safe, and they could not be compared";
     }
     return true;
 }

@@ -17,7 +17,13 @@ from support.server import serving
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # A synopsis; what .ci/run and tests/api do themselves; and servers of other tools, which tests/export asks.
 NOT_RUN = r".*\[(OPTIONS|-o DIR)\]|scripts/|sudo apt |cmake |cc |TF_CONFIG=\.\.\.|pprof -http|tensorboard "
-SMALLER = {"INPUT...": "my-recording", "in 1 2 3 4 5": "in 1", "-n 8": "-n 2", "--sweep": "--sweep --steps 5"}
+SMALLER = {
+    "tune -o": "tune --budget 40 -o",
+    "INPUT...": "my-recording",
+    "in 1 2 3 4 5": "in 1",
+    "-n 8": "-n 2",
+    "--sweep": "--sweep --steps 5",
+}
 SAVE_MODEL = """
 import numpy as np, tensorflow as tf
 image = tf.placeholder(tf.float32, [None, 4])

@@ -37,7 +37,8 @@ def test_a_pipeline_is_offered_only_what_keeps_its_meaning(surveyed):
     assert (
         changes_at(offers, PIPELINES, "# Elementwise") == changes_at(offers, PIPELINES, "# Of each") == {"batch-first"}
     )
-    assert changes_at(offers, PIPELINES, "# State") == set()
+    assert changes_at(offers, PIPELINES, "# State") == changes_at(offers, PIPELINES, "# In place") == set()
+    assert changes_at(offers, PIPELINES, "# Global") == {"parallel-map"}
     [random] = [offer for offer in offers if offer["site"] and offer["line"] == line_of(PIPELINES, "# Random")]
     assert random["change"] == "parallel-map" and random["reorders_draws"]
 
@@ -51,7 +52,7 @@ def test_changed_pipelines_give_the_same_elements_and_leave_the_seeds_alone(surv
     plain, changed = last_line(output), last_line(done.stdout)
     assert "stepscope:" not in done.stderr and done.stdout.count("tracing") == output.count("tracing")
     assert flat(changed["found"]) == pytest.approx(flat(plain["found"]), rel=1e-6)
-    assert (plain["visits"], changed["visits"]) == (36, 12) and plain["at_once"] == 1 < changed["at_once"]
+    assert (plain["visits"], changed["visits"]) == (36, 12) and changed["overlaps"] > plain["overlaps"]
 
 
 @pytest.mark.tensorflow
@@ -80,12 +81,13 @@ def test_keras_gets_workers_and_direct_calls(request, version, tmp_path):
         offers, KERAS_CALLS, "# State"
     )
     assert changes_at(offers, KERAS_CALLS, "# Small") == {"direct-call"}
+    assert changes_at(offers, KERAS_CALLS, "# Images") == {"loader-workers"} or version not in ("tf", "tf24")
     done = run(
         "apply", write_plan(tmp_path, one_of_each([one for one in offers if one["site"]])), "--", *command, cwd=TUNED
     )
     plain, changed = last_line(output), last_line(done.stdout)
     assert "stepscope:" not in done.stderr and flat(changed["found"]) == pytest.approx(flat(plain["found"]), abs=2e-5)
-    assert plain["at_once"] == 1 < changed["at_once"] and plain["loops"] >= 8 > 1 >= changed["loops"]
+    assert changed["overlaps"] > plain["overlaps"] and plain["loops"] >= 8 > 1 >= changed["loops"]
 
 
 SETTINGS = """

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from pathlib import Path
@@ -77,6 +78,16 @@ def test_sockets_semaphores_and_databases_work(work, tmp_path):
             assert list(manager.list(pool.map(abs, [-1, -2]))) == [1, 2]
         sqlite3.connect("d/db").executescript("pragma journal_mode=wal; create table t(x); insert into t values (5)")
         assert sqlite3.connect("d/db").execute("select x from t").fetchall() == [(5,)]"""
+    with tempfile.TemporaryDirectory(prefix="a-long-name-as-on-a-cluster-", dir="/tmp") as scratch:
+        tune(tmp_path / "out", *in_python(code), cwd=work, env={"TMPDIR": scratch})
+
+
+def test_a_trial_can_end_a_group_of_its_own_whose_leader_is_gone(work, tmp_path):
+    code = """
+        import os, subprocess
+        leader = subprocess.Popen("sleep 60 &", shell=True, start_new_session=True)
+        leader.wait()
+        os.killpg(leader.pid, 9)"""
     tune(tmp_path / "out", *in_python(code), cwd=work)
 
 

@@ -46,7 +46,9 @@ def test_an_endless_job_is_cut_short_and_a_change_of_results_is_rejected(tf, wor
     assert "parallel-map" not in [offer["change"] for offer in kept] and found["summary"]["measured"] == "steps"
 
 
-@pytest.mark.parametrize("code", ["tf.gfile.MakeDirs('xyz://bucket/model')", "tf.Session('xyz://server')"])
+@pytest.mark.parametrize(
+    "code", ["tf.gfile.MakeDirs('xyz://bucket/model')", "tf.Session('xyz://server')", "tf.write_file('xyz://a', '')"]
+)
 def test_a_program_that_keeps_its_work_elsewhere_is_stopped_first(tf, tmp_path, code):
     done = run("tune", "-o", tmp_path / "out", "--", tf, "-c", f"import tensorflow as tf; {code}", status=3)
     assert "cannot be tuned: it keeps its work at a xyz:// address" in done.stderr

@@ -8,7 +8,7 @@ import functools
 import re
 import sys
 import types
-from typing import Any, Dict, Iterator, List, Sequence, Set
+from typing import Any, Dict, Iterator, List, Set
 
 from ..storage import stacks
 
@@ -27,6 +27,7 @@ _PLAIN_PACKAGES = frozenset(
     librosa lzma math numpy operator os pandas pathlib pickle PIL posix posixpath re scipy skimage soundfile string
     struct tensorflow time unicodedata wave zlib _hashlib _struct _sre""".split()
 )
+_MODEL_CLASSES = frozenset(("Model", "BaseSession", "Variable", "Estimator", "EstimatorV2"))
 _STORES = ("STORE_GLOBAL", "STORE_ATTR")
 
 
@@ -79,9 +80,11 @@ def _function_in(member: Any) -> Any:
 class Reach:
     """The program's code that a function can lead to."""
 
-    def __init__(self, function: Any, skipped_methods: Sequence[str] = ()) -> None:
-        self.may_vary = self.keeps_state = self.draws_random = False
-        self._skipped = ("__init__", *skipped_methods)
+    def __init__(self, function: Any, method: str = "") -> None:
+        """With `method`, `function` is an object, and only methods that that one can lead to are followed."""
+        self.may_vary = self.keeps_state = self.draws_random = self.uses_model = False
+        self._method = method
+        self.functions: List[Any] = []
         self._codes: List[types.CodeType] = []
         self.function_names: Set[str] = set()
         self._names: Set[str] = set()
@@ -135,6 +138,7 @@ class Reach:
         self._names |= names
         self.function_names.update(code.co_name for code in codes)
         self._codes += codes
+        self.functions.append(function)
         self.keeps_state |= any(map(_keeps_state, codes))
         return [*_captured(function), *(function.__globals__[name] for name in names if name in function.__globals__)]
 
@@ -147,13 +151,34 @@ class Reach:
     def _follow_object(self, item: Any, its_class: type) -> List[Any]:
         if its_class.__name__ == "_GeneratorState":  # Where from_generator keeps its argument.
             return [_attributes(item).get("_generator")]
+        bases = [
+            base for base in its_class.__mro__ if str(base.__module__).startswith(("tensorflow", "keras", "tf_keras"))
+        ]
+        self.uses_model |= item is not its_class and any(base.__name__ in _MODEL_CLASSES for base in bases)
         if not _is_programs(_attributes(sys.modules.get(its_class.__module__)).get("__file__")):
             self._check_library(its_class.__module__)
-            self.keeps_state |= _member(its_class, "__next__") is not None
+            # Keras's iterators over images can also be read by index, and then have no position.
+            is_of_images = bool(self._method) and _member(its_class, "_flow_index") is not None
+            self.draws_random |= is_of_images
+            self.keeps_state |= not is_of_images and _member(its_class, "__next__") is not None
             return []
-        members = [_function_in(one) for name, one in vars(its_class).items() if name not in self._skipped]
-        methods = [member for member in members if type(member) is types.FunctionType]
-        return [*methods, *its_class.__bases__, *_attributes(item).values()]
+        members = {name: _function_in(one) for name, one in vars(its_class).items() if name != "__init__"}
+        wanted = self._methods_reached(its_class) if self._method else members
+        methods = [one for name, one in members.items() if name in wanted and type(one) is types.FunctionType]
+        return [*its_class.__bases__, *_attributes(item).values(), *methods]
+
+    def _methods_reached(self, its_class: type) -> Set[str]:
+        reached = {self._method, "__call__"} | self._names
+        pending = list(reached)
+        while pending:
+            name = pending.pop()
+            for base in its_class.__mro__:
+                code = getattr(_function_in(vars(base).get(name)), "__code__", None)
+                new = {one for inner in (_nested(code) if code else ()) for one in inner.co_names} - reached
+                reached |= new
+                pending += new
+        self._names |= {name for name in reached if _member(its_class, name) is not None}
+        return reached
 
     def _check_library(self, module: Any) -> None:
         name = str(module)

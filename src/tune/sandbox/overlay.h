@@ -15,6 +15,7 @@ typedef struct {
     int64_t bytes_to_copy;     /* What is left of the room for copies of real files. */
     char refusal[PATH_MAX];    /* Why the trial must not go on. Empty if it may. */
 
+    int root_descriptor; /* It gives `root` a short name, in /proc. */
     ss_pool paths;
     SS_VECTOR(uint8_t) marks; /* By the id of a path. */
 } ss_overlay;

@@ -150,6 +150,9 @@ static int redirect_socket(const stop *at) {
     int cause = resolve_text(at, SS_NO_ARGUMENT, text, at->call->follows, &found);
     if (!cause) cause = ss_overlay_prepare(at->overlay, &found.place, at->call->intent, actual);
     if (cause || !found.place.is_detour) return cause == EEXIST ? EADDRINUSE : cause;
+    if (found.place.is_own)
+        snprintf(actual, sizeof actual, "/proc/%d/fd/%d%.200s", (int)getpid(), at->overlay->root_descriptor,
+                 found.place.name);
     if (strlen(actual) >= sizeof address.sun_path) return ENAMETOOLONG;
     memcpy(address.sun_path, actual, strlen(actual) + 1);
     arguments[1] = ss_push_bytes(at->thread, at->registers, &address, sizeof address);

@@ -71,7 +71,9 @@ static void remove_thread(ss_sandbox *sandbox, pid_t id) {
 /* A script that begins by killing what an earlier run left must not end the user's real job. */
 static ss_redirection guard_signal(ss_sandbox *sandbox, const ss_registers *registers) {
     const pid_t target = (pid_t)registers->arguments[0];
-    const bool is_ours = target == 0 || find_thread(sandbox, abs(target));
+    bool is_ours = target == 0 || find_thread(sandbox, target);
+    for (uint32_t i = 0; target < -1 && i < sandbox->threads.count; i++)
+        is_ours |= getpgid(sandbox->threads.items[i].id) + target == 0;
     if (is_ours || (int)registers->arguments[1] == 0) return (ss_redirection){0};
     return (ss_redirection){true, kill(target, 0) == 0 ? -EPERM : -errno};
 }
@@ -169,6 +171,7 @@ bool ss_sandbox_start(ss_sandbox *sandbox, int (*run)(void *context), void *cont
     static const long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
                                 PTRACE_O_TRACEEXEC | TRACE_SECCOMP | EXIT_KILL;
     int gate[2];
+    sandbox->overlay.root_descriptor = open(sandbox->overlay.root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (!SS_RESERVE(sandbox->threads, 1)) return false;
     if (pipe2(gate, O_CLOEXEC) != 0) return ss_fail(err, SS_BAD_OUTPUT, "cannot start a trial: %s", strerror(errno));
     const pid_t id = fork();
@@ -211,6 +214,7 @@ void ss_sandbox_end(ss_sandbox *sandbox) {
             kill(id, SIGKILL);
         }
     }
+    if (sandbox->overlay.root_descriptor > 0) close(sandbox->overlay.root_descriptor);
     free(sandbox->threads.items);
     ss_overlay_free(&sandbox->overlay);
 }

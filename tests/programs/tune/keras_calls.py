@@ -1,9 +1,9 @@
 """usage: keras_calls.py [standalone]. Trains from a Sequence, and predicts one row at a time. It prints the results."""
 
 import json
+import os
 import random
 import sys
-import threading
 import time
 
 import numpy as np
@@ -16,7 +16,8 @@ else:
 
 random.seed(0)
 ROWS = np.random.RandomState(0).rand(8, 4, 3).astype(np.float32)
-loading, most_at_once, loops = [], [], []
+loops = []
+READING, WRITING = os.pipe()  # Notes calls where no change can see it.
 
 
 class Batches(keras.utils.Sequence):
@@ -24,21 +25,23 @@ class Batches(keras.utils.Sequence):
         return len(ROWS)
 
     def __getitem__(self, index):
-        loading.append(threading.get_ident())
+        os.write(WRITING, b"(")
         time.sleep(0.03 - 0.003 * index)
-        most_at_once.append(len(loading))
-        loading.remove(threading.get_ident())
+        os.write(WRITING, b")")
         return ROWS[index], ROWS[index, :, :1]
 
     def on_epoch_end(self):
+        self.reset()
+
+    def reset(self):
         self.has_ended = True
 
 
 class Counted(Batches):
-    calls = 0
+    calls = []  # noqa: RUF012
 
     def __getitem__(self, index):
-        self.calls += 1
+        self.calls.append(index)
         return ROWS[index], ROWS[index, :, :1]
 
 
@@ -49,6 +52,11 @@ model.compile("sgd", "mse")
 fit = model.fit_generator if tf.__version__ < "2" else model.fit
 fit(Batches(), shuffle=False, verbose=0)  # Pure
 fit(Counted(), shuffle=False, verbose=0)  # State
+if tf.__version__.startswith(("1.", "2.4.")) and not sys.argv[1:]:
+    images = keras.preprocessing.image.ImageDataGenerator().flow(np.ones((4, 2, 2, 1)), np.ones(4), 2)
+    flat = keras.Sequential([keras.layers.Flatten(input_shape=[2, 2, 1]), keras.layers.Dense(1)])
+    flat.compile("sgd", "mse")
+    (flat.fit_generator if tf.__version__ < "2" else flat.fit)(images, verbose=0)  # Images
 dropping = keras.Model(inputs, [keras.layers.Dropout(0.5)(model(inputs)), hidden])
 
 
@@ -61,4 +69,4 @@ sys.setprofile(note_loop)
 scores = [dropping.predict(ROWS[at, :2].astype(np.float64), verbose=0) for at in range(8)]  # Small
 sys.setprofile(None)
 found = [[(type(one).__name__, one.dtype.name, one.round(5).tolist()) for one in pair] for pair in scores]
-print(json.dumps({"found": found, "at_once": max(most_at_once), "loops": len(loops)}))
+print(json.dumps({"found": found, "overlaps": b"((" in os.read(READING, 4096), "loops": len(loops)}))

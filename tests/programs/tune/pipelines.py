@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import time
 
 import numpy as np
@@ -11,14 +12,14 @@ v1 = tf.compat.v1
 v1.set_random_seed(3)
 Dataset = tf.data.Dataset
 ROWS = np.arange(48, dtype=np.float32).reshape(12, 4)
-visits, loading, counter = [], [], itertools.count()
+counter, seen = itertools.count(), []
+READING, WRITING = os.pipe()  # Notes calls where no change can see it.
 
 
 def fetch(row):
-    loading.append(1)
+    os.write(WRITING, b"(")
     time.sleep(0.005 * (1 + int(row[0]) % 3))
-    visits.append(len(loading))
-    loading.remove(1)
+    os.write(WRITING, b")")
     return row * 2
 
 
@@ -28,6 +29,15 @@ def load(row):
 
 def number(row):
     return np.float32(next(counter))
+
+
+def note(row):
+    seen.append(row[0])
+    return row
+
+
+def shift(row):
+    return row + offset
 
 
 def scale(row):
@@ -81,7 +91,20 @@ def numbered():
     return dataset.repeat(2).batch(4).prefetch(1)
 
 
-found = {make.__name__: elements_of(make()) for make in (loaded, scaled, centred, augmented, numbered)}
+def noted():
+    dataset = Dataset.from_tensor_slices(ROWS).map(lambda row: tf.numpy_function(note, [row], tf.float32))  # In place
+    return dataset.batch(4).prefetch(1)
+
+
+def shifted():
+    dataset = Dataset.from_tensor_slices(ROWS).map(lambda row: tf.numpy_function(shift, [row], tf.float32))  # Global
+    return dataset.batch(4).prefetch(1)
+
+
+for offset in np.float32([1]):  # noqa: B007
+    elements_of(shifted())
+found = {make.__name__: elements_of(make()) for make in (loaded, scaled, centred, augmented, numbered, noted)}
 later = tf.random.uniform([2])
 found["later"] = [later.numpy().tolist()] if tf.executing_eagerly() else [later.name, v1.Session().run(later).tolist()]
-print(json.dumps({"found": found, "visits": len(visits), "at_once": max(visits)}))
+calls = os.read(READING, 4096)
+print(json.dumps({"found": found, "visits": len(calls) // 2, "overlaps": b"((" in calls}))

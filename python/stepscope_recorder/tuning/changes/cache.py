@@ -9,7 +9,7 @@ from typing import Any, Iterator, List
 
 from ...core import limits, release
 from ...pipelines import stages
-from .. import sites
+from .. import shared_state, sites
 from ..change import INPUT_RULES, Change, Offer, UnfitError
 from ..hooks import datasets
 
@@ -47,10 +47,12 @@ def _offers(call: Any) -> Iterator[Offer]:
     last = datasets.stage_of(moved[0].args[0]) if moved else call.stage
     frozen = [*stages.from_source(last), *(one.stage for one in moved if one.method == "map")]
     if any(one.traits & stages.VARIES or "Shuffle" in one.type for one in frozen) or _reads_what_changes(call.dataset):
-        raise UnfitError("what it makes may differ from one epoch to the next")
+        raise UnfitError("what it makes, or the order of that, may differ from one epoch to the next")
     if any("Repeat" in stage.type for stage in frozen):
         raise UnfitError("it comes after a `repeat`")
-    code = [stage.python.digest for stage in frozen if stage.python]
+    code = [stage.python for stage in frozen if stage.python]
+    for one in code:
+        shared_state.check_can_be_skipped(one)
     each, count = call.stage.element_bytes, last.elements
     size = None if each is None or count is None else count * (each + _BYTES_FOR_EACH_ELEMENT)
     if size is not None and size > limits.spare_memory_bytes() * _MOST_SHARE_OF_MEMORY:
@@ -61,7 +63,7 @@ def _offers(call: Any) -> Iterator[Offer]:
         "in memory",
         f"Add `.cache()` after `{call.method}`" + (f", and move {ordering} behind that." if moved else "."),
         # Where only the recording shows the size, it holds only for the same data.
-        depends_on=sites.digest(code, size is None and (count, sys.argv[1:])),
+        depends_on=sites.digest([one.digest for one in code], size is None and (count, sys.argv[1:])),
         needs_finding=size is None,
         needs_comparison=bool(code),
         extra_bytes=int(size or limits.spare_memory_bytes() * _MOST_SHARE_OF_MEMORY),

@@ -1,5 +1,6 @@
 """Calls a Keras model's compiled function for one small batch, without the loop that `predict` builds around it."""
 
+import functools
 from typing import Any, Callable, Iterator, Optional
 
 from ...core import release
@@ -11,7 +12,9 @@ def _is_eager() -> bool:
 
 
 def _offers(_: Any) -> Iterator[Offer]:
-    yield Offer(True, "predict_on_batch", "Call `predict_on_batch(x)` in place of `predict(x)`.")
+    yield Offer(
+        True, "predict_on_batch", "Call `predict_on_batch(x)` in place of `predict(x)`. It prints no progress bar."
+    )
 
 
 def _in_session(model: Any, inputs: Any) -> Optional[Callable[[], Any]]:
@@ -41,8 +44,18 @@ def _on_batch(model: Any, inputs: Any) -> Any:
 def _apply(prediction: Any, _: Any) -> Any:
     model, inputs = prediction.model, prediction.inputs
     if not _is_eager():
-        return prediction._replace(run=_in_session(model, inputs) or prediction.run)
-    return prediction._replace(run=lambda: _on_batch(model, inputs))
+        direct = _in_session(model, inputs) or prediction.run
+    else:
+        direct = functools.partial(_on_batch, model, inputs)
+
+    def run() -> Any:
+        try:
+            return direct()
+        except Exception:  # `predict` takes more kinds of input, and otherwise has its own words for the fault.
+            pass
+        return prediction.run()
+
+    return prediction._replace(run=run)
 
 
 CHANGE = Change(

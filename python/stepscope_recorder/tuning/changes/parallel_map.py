@@ -5,6 +5,7 @@ import math
 from typing import Any, Dict, Iterator
 
 from ...core import limits, release
+from .. import shared_state
 from ..change import INPUT_RULES, Change, Offer, UnfitError
 
 # Python and ReadFile can wait for a disk or a network. They hold a thread meanwhile, so they get a pool of their own.
@@ -28,11 +29,14 @@ def _offers(call: Any) -> Iterator[Offer]:
     stage, code = call.stage, call.stage.python
     if stage.keeps_state:
         raise UnfitError("its function keeps state, so the order of its calls matters")
+    shared_state.check_can_overlap(code)
     cores = math.ceil(limits.cores())
     choices = [(max(_CALLS_THAT_WAIT, cores), True)] if code or "ReadFile" in stage.ops else []
     if stage.parallelism is None or 0 < stage.parallelism < cores:
         choices.append((cores, False))
-    for calls, has_pool in choices:
+    cycle = inspect.signature(call.make).bind(*call.args, **call.kwargs).arguments.get("cycle_length")
+    for wanted, has_pool in choices:
+        calls = min(wanted, cycle) if isinstance(cycle, int) and cycle > 0 else wanted  # TensorFlow allows no more.
         yield Offer(
             {"calls": calls, "has_pool": has_pool},
             f"{calls} calls",

@@ -3,7 +3,7 @@
 from typing import Any, Iterator
 
 from ...pipelines import stages
-from .. import sites
+from .. import shared_state, sites
 from ..change import INPUT_RULES, Change, Offer, UnfitError
 
 _ELEMENTS = 2
@@ -15,6 +15,8 @@ def _offers(call: Any) -> Iterator[Offer]:
         raise UnfitError()
     # Python that runs ahead shares its random numbers, and whatever else it reads, with the program's loop.
     code = [stage.python for stage in stages.from_source(call.stage) if stage.python]
+    for one in code:
+        shared_state.check_can_run_ahead(one)
     yield Offer(
         _ELEMENTS,
         f"{_ELEMENTS} elements",

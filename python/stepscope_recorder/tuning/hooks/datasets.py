@@ -6,7 +6,9 @@ Changes with the hook "last_stages" are offered only where no stage of the progr
 import contextlib
 import functools
 import io
+import itertools
 import sys
+import weakref
 from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 
 from ...core import release
@@ -27,8 +29,20 @@ class Call:
     def __init__(self, method: str, make: Callable[..., Any], args: Sequence[Any], kwargs: Dict[str, Any]) -> None:
         self.method, self.make, self.args, self.kwargs = method, make, args, kwargs
         with seeds.noting() as self.seeds:
-            self.dataset = make(*args, **kwargs)
+            self._held = make(*args, **kwargs)
+        self._dataset = weakref.ref(self._held)
         self.has_reader = False
+
+    @property
+    def dataset(self) -> Any:
+        return self._dataset()
+
+    def hand_over(self) -> Any:
+        """The dataset holds its call. If the call went on holding the dataset, neither would be freed in time."""
+        dataset = self.dataset
+        for call in itertools.takewhile(lambda one: one._held is not None, self.upstream()):
+            call._held = None
+        return dataset
 
     @property
     def before(self) -> "Optional[Call]":
@@ -77,7 +91,7 @@ class _Hook:
 
     def _survey_last_stages(self) -> None:
         while self._recent:
-            call, site = self._recent.pop(0)
+            call, site, _ = self._recent.pop(0)
             if not call.has_reader:
                 self._plan.survey("last_stages", call, site)
 
@@ -87,7 +101,7 @@ class _Hook:
                 if hasattr(given, "_stepscope_call"):
                     given._stepscope_call.has_reader = True
             self._plan.survey("datasets", call, site)
-            self._recent.append((call, site))
+            self._recent.append((call, site, call.dataset))
         chosen = self._plan.choose("datasets", call, site) + self._plan.choose("last_stages", call, site)
         if not chosen:
             return call
@@ -102,7 +116,10 @@ class _Hook:
                 return original(*args, **kwargs)
             call = Call(method, original, args, kwargs).remembered()
             site = sites.site_at(caller, f"{method} {getattr(call.function, '__name__', '')}".strip())
-            return self._visit(call, site).dataset
+            changed = self._visit(call, site)
+            dataset = changed.hand_over()
+            call.hand_over()
+            return dataset
 
         return make
 

@@ -1,4 +1,4 @@
-"""Calls of Keras's `predict` on arrays that make one batch."""
+"""Calls of Keras's `predict` on arrays that make one small batch, with no progress bar asked for."""
 
 import functools
 import sys
@@ -9,7 +9,7 @@ from .. import sites
 from ..plan import Plan, Planned
 from . import keras_models
 
-_DEFAULT_BATCH_SIZE = 32
+_MOST_ROWS = 128  # With no batch size. Keras would take 32 at a time, to the same effect.
 _CALLS_FOR_OFFER = 5
 
 
@@ -25,12 +25,12 @@ run_either: Callable[[Prediction, Optional[Prediction]], Any] = lambda plain, ch
 
 def _is_one_batch(x: Any = None, batch_size: Any = None, verbose: Any = None, *others: Any, **named: Any) -> bool:
     arrays = list(x.values()) if isinstance(x, dict) else x if isinstance(x, (list, tuple)) else [x]
-    if not arrays or any(one is not None for one in (*others, *named.values())):
+    if not arrays or verbose not in (None, 0, "auto") or any(one is not None for one in (*others, *named.values())):
         return False
-    if not all(type(one).__name__ in ("ndarray", "EagerTensor") and len(one.shape) >= 2 for one in arrays):
+    if not all(type(one).__name__ in ("ndarray", "EagerTensor") and len(one.shape) >= 1 for one in arrays):
         return False
     sizes = {int(one.shape[0]) for one in arrays}
-    return len(sizes) == 1 and 0 < sizes.pop() <= (batch_size or _DEFAULT_BATCH_SIZE)
+    return len(sizes) == 1 and 0 < sizes.pop() <= (batch_size or _MOST_ROWS)
 
 
 class _Place:

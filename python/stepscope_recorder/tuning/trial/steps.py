@@ -4,7 +4,7 @@ import contextlib
 import functools
 import threading
 import time
-from typing import Any, Callable, Dict, List, Optional, Sequence
+from typing import Any, Callable, Dict, List, Optional, Sequence, Set
 
 from ...core import release
 from .. import imports
@@ -13,11 +13,14 @@ from ..plan import Plan
 from . import clock
 
 _EARLY_CALLS = 8  # Of a kind. Later, training has blown rounding up.
+_NOT_TRAINING = ("predict", "a dataset")
+_MAIN_CALLS = 32  # The first kind with so many is the main one.
 _MOST_EARLY_STEPS, _MOST_RESULTS, _MOST_PROBES = 500, 1000, 12
 _PROBED_CALLS = (2, 6, 48)  # A step that returns nothing shows in how the weights move between these calls.
 _MOST_VARIABLES = 8  # At each end of the model.
-# Adam and its like turn rounding in a gradient that is near zero into a whole step.
-_ROUNDING, _ROUNDING_IN_WEIGHTS = 1e-3, 5e-2
+# Rounding can flip a ReLU or a maximum, and with it a part of a gradient. Adam and its like turn rounding in a gradient
+# that is near zero into a whole step.
+_ROUNDING, _ROUNDING_IN_GRADIENTS, _ROUNDING_IN_WEIGHTS = 1e-3, 2e-2, 5e-2
 
 Weights = Callable[[], Sequence[Any]]
 
@@ -39,7 +42,9 @@ class Steps:
         self._plan, self.clock, self._thread = plan, clock.Clock(path), _Thread()
         self._calls: Dict[str, int] = {}
         self._weights: Dict[str, List[Any]] = {}
-        self._is_early, self._results, self._probes = True, 0, 0
+        self._early_kinds: Set[str] = set()
+        self._is_early, self._has_trained = True, False
+        self._training_steps = self._results = self._probes = 0
 
     def run(self, kind: str, call: Callable[[], Any], weights: Optional[Weights] = None) -> Any:
         if not self._thread.counts:
@@ -51,7 +56,7 @@ class Steps:
             self.clock.begin_step()
             result = call()
             number = self._calls[kind] = self._calls.get(kind, 0) + 1
-            self._is_early &= number <= _EARLY_CALLS and self.clock.count() < _MOST_EARLY_STEPS
+            self._follow_training(kind, number)
             if _is_looked_at(number) and self._results < _MOST_RESULTS:
                 with self.clock.paused(), contextlib.suppress(Exception):  # What cannot be read is not compared.
                     self._look_at(kind, number, result, weights)
@@ -59,6 +64,16 @@ class Steps:
             return result
         finally:
             self._thread.counts = True
+
+    def _follow_training(self, kind: str, number: int) -> None:
+        if kind not in _NOT_TRAINING and "IteratorGetNext" not in kind:
+            self._training_steps += 1
+            self._has_trained |= number > _EARLY_CALLS or self._training_steps > _MOST_EARLY_STEPS
+        self._is_early = not self._has_trained and number <= _EARLY_CALLS
+        if self._is_early:
+            self._early_kinds.add(kind)
+        elif number == _MAIN_CALLS and kind not in self._early_kinds and max(self._calls.values()) == number:
+            self._plan.report({"misses_main_kind": True})
 
     def _report(self, name: str, values: List[float], tolerance: float, is_early: bool) -> None:
         self._results += 1
@@ -68,9 +83,10 @@ class Steps:
         from . import results
 
         arrays = list(results.arrays_in(result))
+        tolerance = _ROUNDING_IN_GRADIENTS if kind == "gradient" else _ROUNDING
         for part, values in results.parts_of(arrays).items():
             # Text, such as a summary, shows the least rounding.
-            self._report(f"{part} of call {number} of {kind}", values, _ROUNDING, self._is_early and part != "text")
+            self._report(f"{part} of call {number} of {kind}", values, tolerance, self._is_early and part != "text")
         has_floats = any(array.dtype.kind == "f" for array in arrays)
         if weights and not has_floats and number in _PROBED_CALLS and self._probes < _MOST_PROBES:
             self._probes += 1
