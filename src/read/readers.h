@@ -18,8 +18,8 @@ typedef struct {
     /* `head` may be only the start of the file. */
     int (*probe)(ss_bytes head);
     int best_score; /* Optional, for a slow probe: it is left out once another has beaten this. */
+    bool streams;   /* `read` gets only the start as `data`, and calls `ss_input_stream` for the rest. */
     bool (*read)(ss_reading *reading, ss_bytes data);
-    bool streams; /* It gets only the start as `data`, and calls `ss_input_stream` for the rest. */
     /* Optional: the StepStats that `read` will come to first, which can then be decoded ahead. */
     ss_wire (*find_step_stats)(ss_wire file);
 } ss_reader;

@@ -94,6 +94,24 @@ static bool add_baseline(ss_tuning *tuning, ss_tuning_trial *trial, ss_error *er
     return true;
 }
 
+static ss_phrase duration_of(const ss_tuning_trial *trial) {
+    return ss_duration_phrase(ss_round((trial->ended - trial->launched - trial->timeline->paused) * 1e9));
+}
+
+static bool run_baseline(ss_tuning *tuning, ss_variant *variant, ss_error *err) {
+    const ss_trial_request request = {
+        .last_step = tuning->window.last, .most_seconds = INFINITY, .most_bytes = INT64_MAX};
+    ss_tuning_trial trial;
+    bool ok = ss_run_tuning_trial(&tuning->trials, &request, &trial, err);
+    tuning->is_out_of_budget |= trial.end == SS_TRIAL_OUT_OF_BUDGET;
+    if (ok && !tuning->is_out_of_budget) {
+        ok = add_baseline(tuning, &trial, err) && add_time(tuning, &trial, variant);
+        if (ok) ss_tell(tuning, "no change: %s", duration_of(&trial).text);
+    }
+    ss_tuning_trial_free(&trial);
+    return ok;
+}
+
 /* NULL if it did all that it should. */
 static const char *check_run(ss_tuning *tuning, const ss_tuning_trial *trial, const ss_trial_request *request) {
     ss_result *result = tuning->result;
@@ -128,7 +146,7 @@ static bool check_results(ss_tuning *tuning, const ss_tuning_trial *trial, const
         ss_compare_results(&trial->report, tuning->baselines.items, tuning->baselines.count, all->rounds);
     if (found.agreement == SS_OTHER_RESULTS && tuning->baselines.count < 2) {
         ss_variant second = ss_new_variant(0);
-        const bool ok = ss_run_variant(tuning, &second, 0, err);
+        const bool ok = run_baseline(tuning, &second, err);
         ss_run_times_free(&second.times);
         if (!ok) return false;
         found = ss_compare_results(&trial->report, tuning->baselines.items, tuning->baselines.count, all->rounds);
@@ -150,40 +168,35 @@ static bool check_results(ss_tuning *tuning, const ss_tuning_trial *trial, const
     return true;
 }
 
+static bool judge_trial(ss_tuning *tuning, const ss_tuning_trial *trial, const ss_trial_request *request,
+                        const ss_offer *all, ss_variant *variant, ss_error *err) {
+    variant->rejection = check_run(tuning, trial, request);
+    if (!variant->rejection && !check_results(tuning, trial, all, variant, err)) return false;
+    const char *changes = ss_describe_changes(tuning, variant->changes);
+    if (variant->rejection) {
+        ss_tell(tuning, "%s: rejected, since %s", changes, variant->rejection);
+        return true;
+    }
+    ss_tell(tuning, "%s%s: %s", changes, request->alternates ? ", on and off" : "", duration_of(trial).text);
+    if (!request->alternates) return add_time(tuning, trial, variant);
+    const ss_step_timeline *timeline = trial->timeline;
+    variant->switched_gain = ss_switched_gain(timeline, trial->ended - timeline->paused - timeline->began);
+    return true;
+}
+
 bool ss_run_variant(ss_tuning *tuning, ss_variant *variant, ss_change_set switched, ss_error *err) {
+    if (!variant->changes) return run_baseline(tuning, variant, err);
     const ss_offer *offers[SS_MOST_CANDIDATES];
     ss_trial_request request = {.offers = offers,
                                 .alternates = switched != 0,
                                 .last_step = tuning->window.last,
-                                .most_seconds = INFINITY,
-                                .most_bytes = INT64_MAX};
+                                .most_seconds = 2 * tuning->run_seconds + spare_seconds};
     const ss_offer all = gather(tuning, variant->changes, offers, &request.offer_count);
-    if (variant->changes) {
-        request.most_seconds = 2 * tuning->run_seconds + spare_seconds;
-        request.most_bytes = ss_add(2 * tuning->peak_bytes + spare_bytes, all.extra_bytes);
-    }
+    request.most_bytes = ss_add(2 * tuning->peak_bytes + spare_bytes, all.extra_bytes);
     ss_tuning_trial trial;
     bool ok = ss_run_tuning_trial(&tuning->trials, &request, &trial, err);
-    if (ok && trial.end == SS_TRIAL_OUT_OF_BUDGET) {
-        tuning->is_out_of_budget = true;
-    } else if (ok) {
-        if (variant->changes) variant->rejection = check_run(tuning, &trial, &request);
-        if (!variant->changes) ok = add_baseline(tuning, &trial, err);
-        if (ok && variant->changes && !variant->rejection) ok = check_results(tuning, &trial, &all, variant, err);
-        if (ok && !variant->rejection && switched)
-            variant->switched_gain =
-                ss_switched_gain(trial.timeline, trial.ended - trial.timeline->paused - trial.timeline->began);
-        if (ok && !variant->rejection && !switched) ok = add_time(tuning, &trial, variant);
-        if (ok)
-            ss_tell(
-                tuning, "%s: %s%s", ss_describe_changes(tuning, variant->changes),
-                variant->rejection ? "rejected, since "
-                : switched         ? "on and off, "
-                                   : "",
-                variant->rejection
-                    ? variant->rejection
-                    : ss_duration_phrase(ss_round((trial.ended - trial.launched - trial.timeline->paused) * 1e9)).text);
-    }
+    tuning->is_out_of_budget |= trial.end == SS_TRIAL_OUT_OF_BUDGET;
+    ok = ok && (tuning->is_out_of_budget || judge_trial(tuning, &trial, &request, &all, variant, err));
     ss_tuning_trial_free(&trial);
     return ok && !tuning->result->failed;
 }

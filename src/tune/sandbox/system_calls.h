@@ -24,7 +24,7 @@ typedef struct {
 } ss_path_arguments;
 
 typedef struct {
-    uint16_t number;
+    uint32_t number;
     ss_call_form form;
     ss_intent intent;
     bool follows; /* A link that is the last part of the path, unless `flags` say otherwise. */
