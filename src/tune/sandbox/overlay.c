@@ -66,7 +66,7 @@ static int add_stand_in(ss_overlay *overlay, const char *name, int type) {
     char twin[PATH_MAX];
     struct stat real;
     if (!join(twin, overlay->root, "", name)) return ENAMETOOLONG;
-    if (type == DT_UNKNOWN && lstat(name, &real) == 0) type = IFTODT(real.st_mode);
+    if (type == DT_UNKNOWN && lstat(name, &real) == 0) type = (int)IFTODT(real.st_mode);
     const int made = type == DT_DIR   ? mkdir(twin, 0700)
                      : type == DT_LNK ? symlink("absent", twin)
                                       : mknod(twin, S_IFREG | 0600, 0);
