@@ -15,6 +15,7 @@ static const newer_name newer_names[] = {
     {12, "tf.math.top_k", "tf.nn.top_k"},
     {12, ", update_freq=\"epoch\"", ""},
     {13, "tf.data.Options", NULL},
+    {14, "tf.function", "tf.contrib.eager.defun"},
     {14, "tf.vectorized_map", NULL},
     {14, "tf.train.experimental.enable_mixed_precision_graph_rewrite", NULL},
 };

@@ -20,6 +20,8 @@ def fixes_for(numbers, gallery, scratch):
         if major == 2 or (api != "function" and rule not in ONLY_IN_2):
             yield rule, api, fix
     for program in (program for program in PROGRAMS if version_of(program) == major):
+        if not any((gallery / name_of(program)).rglob("calls.stepscope")):
+            continue  # A program that makes no call has no journal, and so no version.
         recording = shutil.copytree(gallery / name_of(program), scratch / name_of(program))
         add_facts(recording, tensorflow=f"{major}.{minor}.0", keras=f"{keras}.0" if keras else "")
         yield from ((row["rule"], api_of(program), row["fix"]) for row in view("advise", recording)["advice"])

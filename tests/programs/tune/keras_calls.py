@@ -46,7 +46,8 @@ class Counted(Batches):
 
 
 inputs = keras.Input([3])
-hidden = keras.layers.Dense(2, kernel_initializer="ones")(inputs)
+# In a session, a gradient of this layer would race with the update of the next.
+hidden = keras.layers.Dense(2, kernel_initializer="ones", trainable=False)(inputs)
 model = keras.Model(inputs, keras.layers.Dense(1, kernel_initializer="ones")(hidden))
 model.compile("sgd", "mse")
 fit = model.fit_generator if tf.__version__ < "2" else model.fit
