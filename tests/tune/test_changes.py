@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.cli import execute, line_of, run
+from support.cli import ROOT, execute, line_of, run
 from support.tuning import TUNED, offers_of, one_of_each, write_plan
 
 PIPELINES, KERAS_CALLS = TUNED / "pipelines.py", TUNED / "keras_calls.py"
@@ -88,6 +88,14 @@ def test_keras_gets_workers_and_direct_calls(request, version, tmp_path):
     plain, changed = last_line(output), last_line(done.stdout)
     assert "stepscope:" not in done.stderr and flat(changed["found"]) == pytest.approx(flat(plain["found"]), abs=2e-5)
     assert changed["overlaps"] > plain["overlaps"] and plain["loops"] >= 8 > 1 >= changed["loops"]
+
+
+def test_an_estimator_has_offers_and_results_to_compare(tf, tmp_path):
+    program = ROOT / "examples/gallery/estimator/input_serial.py"
+    offers, _ = offers_of(tmp_path, tf, program.name, cwd=program.parent)
+    assert "parallel-map" in changes_at(offers, program, "# Slow")
+    records = [json.loads(line) for line in (tmp_path / "report").read_text().splitlines()]
+    assert any(record.get("is_early") and "call 4 of GradientDescent" in record["result"] for record in records)
 
 
 SETTINGS = """

@@ -14,7 +14,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 from ...core import release
 from ...pipelines import stages
 from ...storage import stacks
-from .. import imports, seeds, sites
+from .. import imports, seeds, sites, structures
 from ..change import UnfitError
 from ..plan import Plan
 
@@ -97,7 +97,7 @@ class _Hook:
 
     def _visit(self, call: Call, site: sites.Site) -> Call:
         if self._plan.is_survey:
-            for given in release.module("util.nest").flatten([one for one in call.args if not isinstance(one, list)]):
+            for given in structures.leaves([one for one in call.args if not isinstance(one, list)]):
                 if hasattr(given, "_stepscope_call"):
                     given._stepscope_call.has_reader = True
             self._plan.survey("datasets", call, site)

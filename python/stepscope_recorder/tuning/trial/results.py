@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterator, List, Sequence
 
 import numpy as np
 
-from ...core import release
+from .. import structures
 
 _BUCKETS = 16
 _MOST_VALUES = 1 << 16  # Of one array.
@@ -15,7 +15,7 @@ _NOT_FINITE = 1e30  # JSON has no NaN.
 
 
 def arrays_in(result: Any) -> Iterator[Any]:
-    for leaf in release.module("util.nest").flatten(result)[:_MOST_ARRAYS]:
+    for leaf in structures.leaves(result)[:_MOST_ARRAYS]:
         if hasattr(leaf, "has_value"):  # Keras 3 wraps its logs in an Optional.
             yield from arrays_in(leaf.get_value()) if leaf.has_value() else ()
         elif isinstance(leaf, (np.ndarray, np.generic, bytes)):

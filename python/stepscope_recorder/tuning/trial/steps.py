@@ -7,7 +7,7 @@ import time
 from typing import Any, Callable, Dict, List, Optional, Sequence, Set
 
 from ...core import release
-from .. import imports
+from .. import imports, structures
 from ..hooks import predictions
 from ..plan import Plan
 from . import clock
@@ -116,7 +116,7 @@ def _patch_sessions(steps: Steps, module: Any) -> None:
         )
 
     def run(session: Any, handle: Any, fetches: Any, *rest: Any) -> Any:
-        kind = _name_of(module.nest.flatten(fetches))
+        kind = _name_of(structures.leaves(fetches))
         return steps.run(kind, lambda: original_run(session, handle, fetches, *rest), weights_in(session))
 
     @functools.wraps(original_init)
