@@ -33,6 +33,7 @@ def surveyed(request, tmp_path_factory):
 def test_a_pipeline_is_offered_only_what_keeps_its_meaning(surveyed):
     offers = surveyed[1]
     assert changes_at(offers, PIPELINES, "# Python") == {"parallel-map", "cache"}
+    assert changes_at(offers, PIPELINES, "# Files") == {"parallel-map", "cache"}
     assert changes_at(offers, PIPELINES, "# Last") == {"prefetch"}
     assert (
         changes_at(offers, PIPELINES, "# Elementwise") == changes_at(offers, PIPELINES, "# Of each") == {"batch-first"}
@@ -90,6 +91,7 @@ def test_keras_gets_workers_and_direct_calls(request, version, tmp_path):
     assert changed["overlaps"] > plain["overlaps"] and plain["loops"] >= 8 > 1 >= changed["loops"]
 
 
+@pytest.mark.tensorflow
 def test_an_estimator_has_offers_and_results_to_compare(tf, tmp_path):
     program = ROOT / "examples/gallery/estimator/input_serial.py"
     offers, _ = offers_of(tmp_path, tf, program.name, cwd=program.parent)

@@ -71,13 +71,18 @@ def loaded():
     return dataset.batch(4)  # Last
 
 
+def listed():
+    dataset = Dataset.list_files("*.py").map(lambda name: tf.strings.length(tf.io.read_file(name)))  # Files
+    return dataset.repeat(4).padded_batch(4, []).prefetch(1)
+
+
 def scaled():
     dataset = Dataset.from_tensor_slices(ROWS).map(scale).shuffle(5)
     return dataset.batch(5).prefetch(1)  # Elementwise
 
 
 def centred():
-    dataset = Dataset.from_tensor_slices(ROWS).map(centre)
+    dataset = Dataset.from_tensor_slices(ROWS).shuffle(5).map(centre).repeat(2)
     return dataset.batch(4).prefetch(1)  # Of each row
 
 
@@ -103,7 +108,7 @@ def shifted():
 
 for offset in np.float32([1]):  # noqa: B007
     elements_of(shifted())
-found = {make.__name__: elements_of(make()) for make in (loaded, scaled, centred, augmented, numbered, noted)}
+found = {make.__name__: elements_of(make()) for make in (loaded, listed, scaled, centred, augmented, numbered, noted)}
 later = tf.random.uniform([2])
 found["later"] = [later.numpy().tolist()] if tf.executing_eagerly() else [later.name, v1.Session().run(later).tolist()]
 calls = os.read(READING, 4096)

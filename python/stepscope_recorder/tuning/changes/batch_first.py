@@ -88,9 +88,13 @@ def _map_batches(call: Any, batches: Any) -> Any:
 
 def _apply(batch: Any, _: Any) -> Any:
     calls = _calls_to_move(batch)
-    dataset = calls[0].args[0]
-    for call in [*(one for one in calls if one.method != "map"), batch]:
-        dataset = call.again(dataset).dataset
+    dataset, last = calls[0].args[0], calls[0].before
+    for call in [*calls, batch]:
+        if call.method != "map":
+            last = call.again(dataset)
+        elif last:
+            last = datasets.kept_from_repeat(last)
+        dataset = last.dataset if last else dataset
     for call in calls:
         if call.method == "map":
             last = _map_batches(call, dataset)

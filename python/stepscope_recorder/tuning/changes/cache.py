@@ -40,6 +40,16 @@ def _reads_what_changes(dataset: Any) -> bool:
     return False
 
 
+def _edit(call: Any, moved: List[Any]) -> str:
+    if not moved:
+        return f"Add `.cache()` after `{call.method}`."
+    ordering = " and ".join(f"`{one.method}`" for one in moved if one.method in _ORDERING)
+    edit = f"Add `.cache()` after `{call.method}`, and move {ordering} behind that."
+    if moved[0].written_as == "list_files":
+        edit += " `list_files` has a `shuffle` of all its files inside: give it `shuffle=False`, and write that out."
+    return edit
+
+
 def _offers(call: Any) -> Iterator[Offer]:
     if call.method not in _METHODS:
         raise UnfitError()
@@ -57,11 +67,10 @@ def _offers(call: Any) -> Iterator[Offer]:
     size = None if each is None or count is None else count * (each + _BYTES_FOR_EACH_ELEMENT)
     if size is not None and size > limits.spare_memory_bytes() * _MOST_SHARE_OF_MEMORY:
         raise UnfitError(f"a cache of {size / 1e6:,.0f} MB would take over half of the free memory")
-    ordering = " and ".join(f"`{one.method}`" for one in moved if one.method in _ORDERING)
     yield Offer(
         True,
         "in memory",
-        f"Add `.cache()` after `{call.method}`" + (f", and move {ordering} behind that." if moved else "."),
+        _edit(call, moved),
         # Where only the recording shows the size, it holds only for the same data.
         depends_on=sites.digest([one.digest for one in code], size is None and (count, sys.argv[1:])),
         needs_finding=size is None,
@@ -79,8 +88,7 @@ def _apply(call: Any, _: Any) -> Any:
             dataset = call.dataset
     call = call.then("cache")
     for one in moved:
-        if one.method != "map":
-            call = one.again(call.dataset)
+        call = datasets.kept_from_repeat(call) if one.method == "map" else one.again(call.dataset)
     return call
 
 

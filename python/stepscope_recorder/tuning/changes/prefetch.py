@@ -20,7 +20,7 @@ def _offers(call: Any) -> Iterator[Offer]:
     yield Offer(
         _ELEMENTS,
         f"{_ELEMENTS} elements",
-        f"Add `.prefetch({_ELEMENTS})` after `{call.method}`.",
+        f"Add `.prefetch({_ELEMENTS})` after `{call.written_as}`.",
         depends_on=sites.digest([one.digest for one in code]),
         reorders_draws=any(one.draws_random for one in code),
     )

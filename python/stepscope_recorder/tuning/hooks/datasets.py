@@ -5,6 +5,7 @@ Changes with the hook "last_stages" are offered only where no stage of the progr
 
 import contextlib
 import functools
+import inspect
 import io
 import itertools
 import sys
@@ -19,8 +20,8 @@ from ..change import UnfitError
 from ..plan import Plan
 
 _METHODS = """apply batch bucket_by_sequence_length cache concatenate enumerate filter flat_map from_generator
-    group_by_window ignore_errors interleave map padded_batch prefetch ragged_batch repeat scan shard shuffle skip take
-    take_while unbatch window with_options zip""".split()
+    group_by_window ignore_errors interleave list_files map padded_batch prefetch ragged_batch repeat scan shard shuffle
+    skip take take_while unbatch window with_options zip""".split()
 
 
 class Call:
@@ -32,6 +33,19 @@ class Call:
             self._held = make(*args, **kwargs)
         self._dataset = weakref.ref(self._held)
         self.has_reader = False
+        self.written_as = method
+        if method == "list_files":
+            self._stand_for_its_shuffle()
+
+    def _stand_for_its_shuffle(self) -> None:
+        """`list_files` ends with one by default, which can be moved like any other."""
+        last = self._held
+        while "_dataset" in vars(last):  # Version 1 wraps each dataset.
+            last = last._dataset
+        if stages.type_of(last) == "ShuffleDataset":
+            seed = inspect.signature(self.make).bind(*self.args, **self.kwargs).arguments.get("seed")
+            self.method, self.make = "shuffle", lambda source, size: source.shuffle(size, seed)
+            self.args, self.kwargs = (last._input_dataset, last._buffer_size), {}
 
     @property
     def dataset(self) -> Any:
@@ -81,6 +95,14 @@ def stage_of(dataset: Any) -> stages.Stage:
     if stage is None:
         raise UnfitError("its stages cannot be seen")
     return stage
+
+
+def kept_from_repeat(call: Call) -> Call:
+    """For a stage that a map used to follow. Older versions fuse `shuffle` with a `repeat` that comes straight after
+    it, and the two then give another order."""
+    if call.method != "shuffle" or release.version() >= (2, 4) or call.stage.traits & stages.ENDLESS:
+        return call
+    return call.then("take", sys.maxsize)
 
 
 class _Hook:
