@@ -107,7 +107,8 @@ static void choose_candidates(ss_tuning *tuning, const advice *found) {
     for (uint32_t i = 0; i < report->offers.count; i++) {
         const ss_offer *offer = &report->offers.items[i];
         const ss_candidate candidate = candidate_for(offer, found);
-        const bool changes_pipeline = ss_is_any(ss_bytes_of(offer->hook), SS_NAMES("datasets", "last_stages"));
+        const bool changes_pipeline =
+            ss_is_any(ss_bytes_of(offer->hook), SS_NAMES("datasets", "restarts", "last_stages"));
         if (candidate.rank < 0 || (changes_pipeline && report->saves_iterator)) continue;
         insert(tuning, candidate);
         worthy++;

@@ -22,11 +22,11 @@ def last_line(output):
     return json.loads(output.splitlines()[-1])
 
 
-@pytest.fixture(scope="module", params=["tf", "tf24", "tf2"])
+@pytest.fixture(scope="module", params=[("tf",), ("tf24",), ("tf2",), ("tf2", "in-sessions")], ids="-".join)
 def surveyed(request, tmp_path_factory):
-    python = request.getfixturevalue(request.param)
-    offers, output = offers_of(tmp_path_factory.mktemp("survey"), python, PIPELINES.name, cwd=TUNED)
-    return python, offers, output
+    command = [request.getfixturevalue(request.param[0]), PIPELINES.name, *request.param[1:]]
+    offers, output = offers_of(tmp_path_factory.mktemp("survey"), *command, cwd=TUNED)
+    return command, offers, output
 
 
 @pytest.mark.tensorflow
@@ -46,10 +46,10 @@ def test_a_pipeline_is_offered_only_what_keeps_its_meaning(surveyed):
 
 @pytest.mark.tensorflow
 def test_changed_pipelines_give_the_same_elements_and_leave_the_seeds_alone(surveyed, tmp_path):
-    python, offers, output = surveyed
+    command, offers, output = surveyed
     moves_scale = line_of(PIPELINES, ".map(scale)"), line_of(PIPELINES, ".map(centre)")
     kept = [one for one in offers if one["site"] and not one["reorders_draws"] and one["line"] not in moves_scale]
-    done = run("apply", write_plan(tmp_path, one_of_each(kept)), "--", python, PIPELINES.name, cwd=TUNED)
+    done = run("apply", write_plan(tmp_path, one_of_each(kept)), "--", *command, cwd=TUNED)
     plain, changed = last_line(output), last_line(done.stdout)
     assert "stepscope:" not in done.stderr and done.stdout.count("tracing") == output.count("tracing")
     assert flat(changed["found"]) == pytest.approx(flat(plain["found"]), rel=1e-6)
@@ -58,13 +58,13 @@ def test_changed_pipelines_give_the_same_elements_and_leave_the_seeds_alone(surv
 
 @pytest.mark.tensorflow
 def test_a_change_that_no_longer_fits_is_left_out(surveyed, tmp_path):
-    python, offers, _ = surveyed
+    command, offers, _ = surveyed
     edited = PIPELINES.read_text().replace("return row * 2", "return row * 2 + 0 * np.random.rand()")
     edited = "# Every line has moved.\n" + edited.replace("batch(5).prefetch(1)", "batch(6).prefetch(1)")
     (tmp_path / PIPELINES.name).write_text(edited)
     lines = [line_of(PIPELINES, text) for text in ("# Python", "# Last", "# Elementwise", "# Of each")]
     kept = one_of_each([offer for offer in offers if offer["site"] and offer["line"] in lines])
-    done = run("apply", write_plan(tmp_path / "plan", kept), "--", python, PIPELINES.name, cwd=tmp_path)
+    done = run("apply", write_plan(tmp_path / "plan", kept), "--", *command, cwd=tmp_path)
     left_out = {
         line.split()[4]: line for line in done.stderr.splitlines() if line.startswith("stepscope: warning: left")
     }
@@ -89,6 +89,23 @@ def test_keras_gets_workers_and_direct_calls(request, version, tmp_path):
     plain, changed = last_line(output), last_line(done.stdout)
     assert "stepscope:" not in done.stderr and flat(changed["found"]) == pytest.approx(flat(plain["found"]), abs=2e-5)
     assert changed["overlaps"] > plain["overlaps"] and plain["loops"] >= 8 > 1 >= changed["loops"]
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("version", ["tf", "tf2"])
+def test_an_iterator_that_is_initialised_again_gets_a_cache_in_a_file(request, version, tmp_path):
+    python, program, scratch = request.getfixturevalue(version), TUNED / "restarted.py", tmp_path / "scratch"
+    offers, _ = offers_of(tmp_path / "survey", python, program.name, "20", "20", cwd=TUNED)
+    kept = [offer for offer in offers if offer["change"] == "file-cache"]
+    assert [offer["line"] for offer in kept] == [line_of(program, "# Restarted")]
+    scratch.mkdir()
+    plan, settings = write_plan(tmp_path / "plan", kept), {"cwd": TUNED, "env": {"TMPDIR": str(scratch)}}
+    for lengths, files in ((["2", "20", "20", "3", "20"], 1), (["2"] * 5, 0)):
+        plain = last_line(execute(python, program.name, *lengths, **settings).stdout)
+        changed = last_line(run("apply", plan, "--", python, program.name, *lengths, **settings).stdout)
+        assert changed["found"] == plain["found"] and changed["files"] == files
+        assert not files or changed["visits"] < 24 < plain["visits"]
+        assert not list(scratch.glob("stepscope*"))
 
 
 @pytest.mark.tensorflow

@@ -46,12 +46,13 @@ def own_ops() -> Iterator[None]:
         yield
         return
     graph = release.module("framework.ops").get_default_graph()
-    first = graph._next_id_counter
+    first = getattr(graph, "_next_id_counter", None)  # Newer versions have none.
     try:
         with graph.name_scope("stepscope"):
             yield
     finally:
-        graph._stepscope_added = getattr(graph, "_stepscope_added", 0) + graph._next_id_counter - first
+        if first is not None:
+            graph._stepscope_added = getattr(graph, "_stepscope_added", 0) + graph._next_id_counter - first
 
 
 def install(module: Any, fixes_seeds: bool) -> None:

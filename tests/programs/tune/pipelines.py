@@ -3,12 +3,15 @@
 import itertools
 import json
 import os
+import sys
 import time
 
 import numpy as np
 import tensorflow as tf
 
 v1 = tf.compat.v1
+if "in-sessions" in sys.argv:
+    v1.disable_v2_behavior()
 v1.set_random_seed(3)
 Dataset = tf.data.Dataset
 ROWS = np.arange(48, dtype=np.float32).reshape(12, 4)

@@ -8,6 +8,7 @@ from ..change import Change
 NAMES = (
     "parallel-map",
     "cache",
+    "file-cache",
     "batch-first",
     "prefetch",
     "loader-workers",

@@ -11,7 +11,7 @@ from ...core import limits, release
 from ...pipelines import stages
 from .. import shared_state, sites
 from ..change import INPUT_RULES, Change, Offer, UnfitError
-from ..hooks import datasets
+from ..hooks import datasets, restarts
 
 _METHODS = ("map", "filter", "flat_map", "interleave", "from_generator")
 _ORDERING = ("shuffle", "repeat")
@@ -30,27 +30,21 @@ def _reads_what_changes(dataset: Any) -> bool:
     """As an iterator does that is started again with other feeds."""
     if release.module("eager.context").executing_eagerly():
         return False
-    pending, seen = [dataset._variant_tensor.op], set()
-    while pending:
-        op = pending.pop()
-        if op.type.startswith(_CHANGING_OPS):
-            return True
-        seen.add(op)
-        pending += [tensor.op for tensor in op.inputs if tensor.op not in seen]
-    return False
+    return any(op.type.startswith(_CHANGING_OPS) for op in restarts.ops_behind(dataset._variant_tensor.op))
 
 
-def _edit(call: Any, moved: List[Any]) -> str:
+def edit_for(call: Any, argument: str) -> str:
+    moved = _calls_to_move(call)
     if not moved:
-        return f"Add `.cache()` after `{call.method}`."
+        return f"Add `.cache({argument})` after `{call.method}`."
     ordering = " and ".join(f"`{one.method}`" for one in moved if one.method in _ORDERING)
-    edit = f"Add `.cache()` after `{call.method}`, and move {ordering} behind that."
+    edit = f"Add `.cache({argument})` after `{call.method}`, and move {ordering} behind that."
     if moved[0].written_as == "list_files":
         edit += " `list_files` has a `shuffle` of all its files inside: give it `shuffle=False`, and write that out."
     return edit
 
 
-def _offers(call: Any) -> Iterator[Offer]:
+def offers(call: Any) -> Iterator[Offer]:
     if call.method not in _METHODS:
         raise UnfitError()
     moved = _calls_to_move(call)
@@ -70,7 +64,7 @@ def _offers(call: Any) -> Iterator[Offer]:
     yield Offer(
         True,
         "in memory",
-        _edit(call, moved),
+        edit_for(call, ""),
         # Where only the recording shows the size, it holds only for the same data.
         depends_on=sites.digest([one.digest for one in code], size is None and (count, sys.argv[1:])),
         needs_finding=size is None,
@@ -79,17 +73,19 @@ def _offers(call: Any) -> Iterator[Offer]:
     )
 
 
-def _apply(call: Any, _: Any) -> Any:
+def with_cache(call: Any, *arguments: Any) -> Any:
     moved = _calls_to_move(call)
     dataset = moved[0].args[0] if moved else None
     for one in moved:
         if one.method == "map":
             call = one.again(dataset)
             dataset = call.dataset
-    call = call.then("cache")
+    call = call.then("cache", *arguments)
     for one in moved:
         call = datasets.kept_from_repeat(call) if one.method == "map" else one.again(call.dataset)
     return call
 
 
-CHANGE = Change("cache", hook="datasets", rules=("input-cache", *INPUT_RULES), offers=_offers, apply=_apply)
+CHANGE = Change(
+    "cache", hook="datasets", rules=("input-cache", *INPUT_RULES), offers=offers, apply=lambda call, _: with_cache(call)
+)

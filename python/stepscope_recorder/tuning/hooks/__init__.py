@@ -5,7 +5,7 @@ from ..plan import Plan
 
 
 def install(plan: Plan) -> None:
-    changes_datasets = plan.uses("datasets") or plan.uses("last_stages")
+    changes_datasets = any(map(plan.uses, ("datasets", "restarts", "last_stages")))
     if changes_datasets or plan.is_trial:
         from .. import seeds
 
@@ -15,6 +15,10 @@ def install(plan: Plan) -> None:
         from . import datasets
 
         datasets.install(plan)
+    if plan.uses("restarts"):
+        from . import restarts
+
+        restarts.install(plan)
     if plan.uses("configs"):
         from . import configs
 

@@ -1,6 +1,7 @@
 """The methods of a dataset that the program calls. Each call is remembered, so that it can be made again elsewhere.
 
-Changes with the hook "last_stages" are offered only where no stage of the program's follows.
+Changes with the hook "last_stages" are offered only where no stage of the program's follows. Those with the
+hook "restarts" are made here too.
 """
 
 import contextlib
@@ -118,13 +119,17 @@ class _Hook:
                 self._plan.survey("last_stages", call, site)
 
     def _visit(self, call: Call, site: sites.Site) -> Call:
+        is_in_graph = not release.module("eager.context").executing_eagerly()
         if self._plan.is_survey:
             for given in structures.leaves([one for one in call.args if not isinstance(one, list)]):
                 if hasattr(given, "_stepscope_call"):
                     given._stepscope_call.has_reader = True
             self._plan.survey("datasets", call, site)
             self._recent.append((call, site, call.dataset))
-        chosen = self._plan.choose("datasets", call, site) + self._plan.choose("last_stages", call, site)
+            if is_in_graph:
+                call.dataset._variant_tensor.op._stepscope_visit = (call, site, call.dataset)
+        hooks = ("datasets", "restarts", "last_stages") if is_in_graph else ("datasets", "last_stages")
+        chosen = [planned for hook in hooks for planned in self._plan.choose(hook, call, site)]
         if not chosen:
             return call
         with seeds.own_ops():
