@@ -102,10 +102,14 @@ def test_an_iterator_that_is_initialised_again_gets_a_cache_in_a_file(request, v
     plan, settings = write_plan(tmp_path / "plan", kept), {"cwd": TUNED, "env": {"TMPDIR": str(scratch)}}
     for lengths, files in ((["2", "20", "20", "3", "20"], 1), (["2"] * 5, 0)):
         plain = last_line(execute(python, program.name, *lengths, **settings).stdout)
-        changed = last_line(run("apply", plan, "--", python, program.name, *lengths, **settings).stdout)
-        assert changed["found"] == plain["found"] and changed["files"] == files
+        done = run("apply", plan, "--", python, program.name, *lengths, **settings)
+        changed = last_line(done.stdout)
+        assert "stepscope:" not in done.stderr and changed["found"] == plain["found"] and changed["files"] == files
         assert not files or changed["visits"] < 24 < plain["visits"]
         assert not list(scratch.glob("stepscope*"))
+    (tmp_path / program.name).write_text(program.read_text().replace("row + row", "row * row"))
+    done = run("apply", plan, "--", python, program.name, "20", "20", cwd=tmp_path)
+    assert "what it was measured on has changed" in done.stderr and last_line(done.stdout)["visits"] == 24
 
 
 @pytest.mark.tensorflow

@@ -15,6 +15,7 @@ class Planned:
         self.change, self.offer, self.setting = change, offer, offer["setting"]
         self.is_made = self.is_left_out = False
         self.can_be_made = True
+        self.unfit = ""  # Why it did not fit where it was last looked for.
 
 
 class Plan:
@@ -81,7 +82,9 @@ class Plan:
 
     def _end(self) -> None:
         for planned in self._planned:
-            if os.getpid() == self._pid and planned.offer["program"]["name"] == self._program["name"]:
+            if os.getpid() == self._pid and planned.unfit:
+                self._leave_out(planned, planned.unfit)
+            elif os.getpid() == self._pid and planned.offer["program"]["name"] == self._program["name"]:
                 self._leave_out(planned, "this run did not reach it")
             elif os.getpid() == self._pid and planned.offer["site"]:
                 self._leave_out(planned, f"{self._program['name'] or 'this program'} did not reach it")
@@ -118,9 +121,10 @@ class Plan:
             if not is_here or not planned.can_be_made or not planned.change.apply:
                 continue
             try:
-                if all(one.depends_on != planned.offer["depends_on"] for one in planned.change.offers(subject)):
-                    raise UnfitError("what it was measured on has changed")
-                chosen.append(planned)
+                if any(one.depends_on == planned.offer["depends_on"] for one in planned.change.offers(subject)):
+                    chosen.append(planned)
+                else:  # One statement can make several datasets, and the right one may be yet to come.
+                    planned.unfit = "what it was measured on has changed"
             except Exception as reason:
                 self._leave_out(planned, str(reason) or "it does not apply there any more")
         return chosen

@@ -18,9 +18,13 @@ def fetch(row):
     return row + row
 
 
-rows = tf.data.Dataset.from_tensor_slices(np.arange(12, dtype=np.float32)).shuffle(5)
-rows = rows.map(lambda row: tf.reshape(tf.py_func(fetch, [row], tf.float32), []))  # Restarted
-once = tf.data.Dataset.range(3).map(lambda row: row + 1)  # Once
+def rows_through(function):
+    rows = tf.data.Dataset.from_tensor_slices(np.arange(12, dtype=np.float32)).shuffle(5)
+    return rows.map(lambda row: tf.reshape(tf.py_func(function, [row], tf.float32), []))  # Restarted
+
+
+first, rows = rows_through(lambda row: -row), rows_through(fetch)
+once = first.map(lambda row: row + 1)
 iterator, other = tf.data.make_initializable_iterator(rows), tf.data.make_initializable_iterator(once)
 element, found = iterator.get_next(), []
 with tf.Session() as session:
