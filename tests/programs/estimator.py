@@ -1,11 +1,14 @@
 import glob
 import tempfile
+import time
 
 from common import dataset, model, tf
 
 
 def model_fn(features, labels, mode):
     output, loss, train = model(features, tf.zeros([8, 1]) if labels is None else labels, tf.train.get_global_step())
+    # So that training takes longest, even on a machine that is busy while the rest runs.
+    train = tf.group(train, tf.py_func(lambda: time.sleep(0.01), [], []))
     return tf.estimator.EstimatorSpec(mode, predictions=output, loss=loss, train_op=train)
 
 

@@ -98,6 +98,7 @@ def test_an_iterator_that_is_initialised_again_gets_a_cache_in_a_file(request, v
     offers, _ = offers_of(tmp_path / "survey", python, program.name, "20", "20", cwd=TUNED)
     kept = [offer for offer in offers if offer["change"] == "file-cache"]
     assert [offer["line"] for offer in kept] == [line_of(program, "# Restarted")]
+    assert kept[0]["group"] in [offer["group"] for offer in offers if offer["change"] == "cache"]
     scratch.mkdir()
     plan, settings = write_plan(tmp_path / "plan", kept), {"cwd": TUNED, "env": {"TMPDIR": str(scratch)}}
     for lengths, files in ((["2", "20", "20", "3", "20"], 1), (["2"] * 5, 0)):

@@ -32,3 +32,4 @@ class Change(NamedTuple):
     rounds: bool = False  # It can change the rounding of results.
     is_general: bool = False  # Worth a trial with no finding, if there is time.
     alternates: bool = False  # It can be switched from one call to the next.
+    instead_of: str = ""  # A change that it is never made together with, at one place.

@@ -90,8 +90,8 @@ class Plan:
                 self._leave_out(planned, f"{self._program['name'] or 'this program'} did not reach it")
 
     def _offer(self, change: Change, offer: Offer, site: Optional[sites.Site]) -> None:
-        group = sites.digest(change.name, site and site.identity)
-        identity = sites.digest(group, offer.setting)
+        group = sites.digest(change.instead_of or change.name, site and site.identity)
+        identity = sites.digest(group, change.name, offer.setting)
         if identity in self._offered:
             return
         self._offered.add(identity)

@@ -63,4 +63,6 @@ def _apply(call: Any, _: Any) -> Any:
     return cache.with_cache(call, name)
 
 
-CHANGE = Change("file-cache", hook="restarts", rules=cache.CHANGE.rules, offers=_offers, apply=_apply)
+CHANGE = Change(
+    "file-cache", hook="restarts", rules=cache.CHANGE.rules, offers=_offers, apply=_apply, instead_of="cache"
+)
