@@ -69,6 +69,12 @@ static bool add_trial(const ss_tuning *tuning, size_t index, ss_table *table) {
 
 static void note_kept(ss_tuning *tuning, size_t index) {
     const ss_candidate *one = &tuning->candidates[index];
+    for (size_t i = 0; i < index; i++) {
+        const ss_candidate *earlier = &tuning->candidates[i];
+        if ((tuning->kept & ss_change_at(i)) && strcmp(earlier->offer->change, one->offer->change) == 0 &&
+            earlier->agreement == one->agreement && earlier->moves_draws == one->moves_draws)
+            return;
+    }
     const char *reason =
         one->moves_draws ? "it gives elements other random numbers, and the program sets no seeds that would fix them"
         : one->agreement == SS_TOO_NOISY ? "two runs with no change differ too much"

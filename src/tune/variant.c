@@ -33,6 +33,15 @@ ss_variant ss_new_variant(ss_change_set changes) {
     return (ss_variant){.changes = changes, .switched_gain = {NAN, NAN, NAN}};
 }
 
+static bool has_namesake(const ss_tuning *tuning, const ss_offer *offer) {
+    for (size_t i = 0; i < tuning->candidate_count; i++) {
+        const ss_offer *other = tuning->candidates[i].offer;
+        if (other != offer && strcmp(other->change, offer->change) == 0 && strcmp(other->title, offer->title) == 0)
+            return true;
+    }
+    return false;
+}
+
 const char *ss_describe_changes(ss_tuning *tuning, ss_change_set changes) {
     ss_text text = {0};
     for (size_t i = 0; changes; i++) {
@@ -40,6 +49,7 @@ const char *ss_describe_changes(ss_tuning *tuning, ss_change_set changes) {
         changes &= ~ss_change_at(i);
         const ss_offer *offer = tuning->candidates[i].offer;
         ss_text_format(&text, "%s%s (%s)", !text.size ? "" : changes ? ", " : " and ", offer->change, offer->title);
+        if (offer->line && has_namesake(tuning, offer)) ss_text_format(&text, " at %s", offer->line);
     }
     const char *taken = ss_result_take(tuning->result, &text);
     return taken ? taken : "no change";
@@ -158,9 +168,10 @@ static bool check_results(ss_tuning *tuning, const ss_tuning_trial *trial, const
     variant->agreement = found.agreement;
     if (found.is_whole) tuning->verified |= variant->changes;
     if (found.agreement == SS_OTHER_RESULTS) {
-        variant->rejection = ss_result_format(tuning->result, "it changes the results: %s differed by %s",
-                                              ss_pool_get(&tuning->trials.result_names, found.name).data,
-                                              ss_share_phrase(fmin(found.difference, 1)).text);
+        variant->rejection =
+            ss_result_format(tuning->result, "its results were not those of unchanged runs: %s differed by %s",
+                             ss_pool_get(&tuning->trials.result_names, found.name).data,
+                             ss_share_phrase(fmin(found.difference, 1)).text);
     } else if (!found.is_whole && all->needs_comparison) {
         variant->rejection =
             "only equal results in later epochs could show it to be safe, and they could not be compared";

@@ -122,6 +122,16 @@ def test_an_estimator_has_offers_and_results_to_compare(tf, tmp_path):
     assert any(record.get("is_early") and "call 4 of GradientDescent" in record["result"] for record in records)
 
 
+@pytest.mark.tensorflow
+def test_a_counter_beside_a_loss_is_not_compared(tf, tmp_path):
+    code = (
+        "import tensorflow as tf; run = tf.Session().run; run([tf.constant(7), tf.constant(1.5)]); run(tf.constant(9))"
+    )
+    offers_of(tmp_path, tf, "-c", code)
+    records = [json.loads(line) for line in (tmp_path / "report").read_text().splitlines()]
+    assert [record["values"] for record in records if "result" in record] == [[1.5], [9]]
+
+
 SETTINGS = """
 import ctypes, json, os
 import tensorflow as tf

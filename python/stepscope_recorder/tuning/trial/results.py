@@ -48,7 +48,9 @@ def sketch(samples: Sequence[Any]) -> List[float]:
 def parts_of(arrays: Sequence[Any]) -> Dict[str, List[float]]:
     """Arrays go together, since one that is all but zero, as some gradients are, has only rounding to compare."""
     numbers = [array for array in arrays if array.dtype.kind in "fiu" and array.size]
-    scalars = [array for array in numbers if array.size == 1][:_MOST_SCALARS]
+    # A counter that is fetched in the step that raises it is one more in some runs than in others.
+    scalar_kinds = "f" if any(array.dtype.kind == "f" for array in numbers) else "iu"
+    scalars = [array for array in numbers if array.size == 1 and array.dtype.kind in scalar_kinds][:_MOST_SCALARS]
     parts = {f"value {at + 1}": [float(sample_of(array)[0])] for at, array in enumerate(scalars)}
     for name, kinds in (("arrays", "f"), ("whole numbers", "iu")):
         alike = [sample_of(array) for array in numbers if array.size > 1 and array.dtype.kind in kinds]
