@@ -16,8 +16,11 @@ from .storage import manifest
 unpatched_start_thread, unpatched_sleep = _thread.start_new_thread, time.sleep
 
 PACKAGE_FOLDER = os.path.dirname(os.path.abspath(__file__))
+_IS_ATTACHED = __name__ != "stepscope_recorder"
 try:
-    START_FOLDER = os.getcwd()  # What the script's name is relative to, wherever the program goes next.
+    # What the script's name is relative to, wherever the program goes next. `getcwd` allocates without the
+    # interpreter's lock, which crashes if another thread stops tracemalloc meanwhile.
+    START_FOLDER = os.readlink("/proc/self/cwd") if _IS_ATTACHED else os.getcwd()
 except OSError:
     START_FOLDER = os.sep
 

@@ -284,3 +284,33 @@ def test_a_child_is_left_alone_and_the_program_may_end(tmp_path):
         report, messages = attacher.communicate()
     assert attacher.returncode == 0 and "the program has ended" in messages and "ended meanwhile" in report
     assert len(list(tmp_path.glob("*/samples.stepscope"))) == 1
+
+
+TRACEMALLOC = """
+import sys, time, tracemalloc
+def spin():
+    until = time.monotonic() + 0.004
+    while time.monotonic() < until: pass
+print("ready", flush=True)
+while True:
+    tracemalloc.start(); spin()
+    if sys.argv[1] == "stops": tracemalloc.stop(); spin()
+    else: time.sleep(0.001)
+"""
+
+
+def test_a_program_may_stop_tracemalloc_as_it_is_joined(tf, tmp_path):
+    (tmp_path / "traced.py").write_text(TRACEMALLOC)
+    for attempt in range(12):
+        with started(tf, tmp_path / "traced.py", "stops") as program:
+            attach(program, tmp_path / str(attempt), seconds=0.1)
+            assert program.poll() is None
+
+
+@pytest.mark.parametrize("python", ["tf_on_python36", "tf", "tf215", "tf2"])
+def test_a_program_that_keeps_tracemalloc_on_is_joined_in_full(request, python, tmp_path):
+    with started(request.getfixturevalue(python), "-c", TRACEMALLOC, "goes on") as program:
+        outside = threads_and_files(program.pid)
+        attach(program, tmp_path)
+        wait_until(lambda: threads_and_files(program.pid) == outside)
+    assert view("phases", tmp_path)["lines"] and "could not get Python's lock" not in notes("phases", tmp_path)

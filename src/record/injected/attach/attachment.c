@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "record/injected/attach/bootstrap.h"
+#include "record/injected/python/threads.h"
 #include "record/injected/sampling/clock.h"
 #include "record/injected/sampling/lifetime.h"
 #include "record/injected/sampling/load_readings.h"
@@ -22,7 +23,7 @@ enum {
 /* `attach` reads it, to find a library of its own build. */
 uint64_t ss_attach_build;
 
-typedef enum { NO_WORKER, WAITING, WORKING } worker_state;
+typedef enum { NO_WORKER, ASKED_OF_MAIN_THREAD, WAITING, WORKING } worker_state;
 
 /* Its holder never waits for the interpreter's lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -74,19 +75,51 @@ void ss_attachment_leave(void) {
     ss_run_withdraw();
 }
 
-static void *work(void *unused) {
-    ss_note_own_thread(SS_WORKER_THREAD);
-    const int state = PyGILState_Ensure();
+/* Hold the interpreter's lock. False if the attachment is over already. */
+static bool serve(void) {
     pthread_mutex_lock(&lock);
     const bool serves = attachment.is_wanted;
     if (serves) attachment.worker = WORKING;
     ss_note_lock_wanted(0);
     pthread_mutex_unlock(&lock);
     if (serves) ss_run_attached_python(&attachment.request, &attachment.problem);
-    PyGILState_Release(state);
-    if (serves) attachment.has_been_served = true;
+    return serves;
+}
+
+static void end_worker(bool has_served) {
+    if (has_served) attachment.has_been_served = true;
     attachment.worker = NO_WORKER;
+}
+
+static void *work(void *unused) {
+    ss_note_own_thread(SS_WORKER_THREAD);
+    bool has_served = false;
+    if (ss_can_enter_from_outside()) {
+        const int state = PyGILState_Ensure();
+        has_served = serve();
+        PyGILState_Release(state);
+    }
+    end_worker(has_served);
     return unused;
+}
+
+static PyObject *work_in_python_thread(__attribute__((unused)) PyObject *self,
+                                       __attribute__((unused)) PyObject *arguments) {
+    ss_note_own_thread(SS_WORKER_THREAD);
+    end_worker(serve());
+    return ss_new_reference(Py_None);
+}
+
+static bool change_worker(worker_state from, worker_state to) {
+    return atomic_compare_exchange_strong(&attachment.worker, &from, to);
+}
+
+static int start_worker_from_main_thread(void *unused) {
+    (void)unused;
+    static PyMethodDef function = {"stepscope", work_in_python_thread, METH_NOARGS, NULL};
+    if (!change_worker(ASKED_OF_MAIN_THREAD, WAITING)) return 0;
+    if (!attachment.is_wanted || !ss_start_python_thread(&function)) attachment.worker = NO_WORKER;
+    return 0;
 }
 
 static atomic_bool has_made_lock;
@@ -109,10 +142,14 @@ static bool can_enter_python(void) {
     return false;
 }
 
-static void start_worker(void) {
-    if (attachment.worker != NO_WORKER || attachment.has_been_served || !can_enter_python()) return;
+static void ask_main_thread_for_worker(void) {
+    if (!change_worker(NO_WORKER, ASKED_OF_MAIN_THREAD)) return;
+    if (Py_AddPendingCall(start_worker_from_main_thread, NULL) != 0) attachment.worker = NO_WORKER;
+}
+
+static void start_own_worker(void) {
+    if (!change_worker(NO_WORKER, WAITING) && !change_worker(ASKED_OF_MAIN_THREAD, WAITING)) return;
     pthread_t thread;
-    attachment.worker = WAITING;
     if (pthread_create(&thread, NULL, work, NULL) == 0) {
         pthread_detach(thread);
     } else {
@@ -120,9 +157,20 @@ static void start_worker(void) {
     }
 }
 
+static void start_worker(void) {
+    if (attachment.worker >= WAITING || attachment.has_been_served || !can_enter_python()) return;
+    if (ss_can_enter_from_outside()) {
+        start_own_worker();
+    } else {
+        ask_main_thread_for_worker();
+    }
+}
+
 static void join_without_worker(void) {
     pthread_mutex_lock(&lock);
-    if (attachment.worker != WORKING) ss_note_lock_wanted(ss_now_ns());
+    /* A main thread that runs no Python may well have let the lock go. */
+    if (attachment.worker == WAITING || (attachment.worker == NO_WORKER && ss_can_enter_from_outside()))
+        ss_note_lock_wanted(ss_now_ns());
     if (!attachment.joined_ns && Py_IsInitialized()) join_run(NULL, NULL);
     pthread_mutex_unlock(&lock);
 }
@@ -154,7 +202,7 @@ static void end(const ss_request *request) {
     attachment.is_run_on = false;
     pthread_mutex_unlock(&lock);
     if (attachment.joined_ns) {
-        ss_request_answer(request, attachment.worker == NO_WORKER ? SS_LEFT : SS_LEAVES_LATER, "");
+        ss_request_answer(request, attachment.worker < WAITING ? SS_LEFT : SS_LEAVES_LATER, "");
     } else {
         const bool has_problem = attachment.has_been_served && attachment.problem.size;
         ss_request_answer(request, SS_REFUSED,

@@ -92,7 +92,7 @@ enum { PYMEM_DOMAIN_RAW, PYMEM_DOMAIN_MEM, PYMEM_DOMAIN_OBJ };
 void PyMem_GetAllocator(int domain, PyMemAllocatorEx *allocator);
 void PyMem_SetAllocator(int domain, PyMemAllocatorEx *allocator);
 
-extern PyObject _Py_NoneStruct, PyCode_Type;
+extern PyObject _Py_NoneStruct, PyCode_Type, PyCFunction_Type;
 #define Py_None (&_Py_NoneStruct)
 
 void Py_IncRef(PyObject *object);
@@ -120,6 +120,7 @@ PyObject *PyObject_GetAttrString(PyObject *object, const char *name);
 PyObject *PyObject_Repr(PyObject *object);
 ssize_t PyObject_Hash(PyObject *object);
 int PyObject_IsTrue(PyObject *object);
+PyObject *PyCFunction_NewEx(PyMethodDef *definition, PyObject *self, PyObject *module);
 PyObject *PyMethod_New(PyObject *function, PyObject *self);
 
 ssize_t PyTuple_Size(PyObject *tuple);
@@ -148,6 +149,7 @@ void PyErr_Restore(PyObject *type, PyObject *value, PyObject *traceback);
 
 enum { Py_file_input = 257 };
 PyObject *PyRun_StringFlags(const char *code, int start, PyObject *globals, PyObject *locals, void *flags);
+PyObject *PyImport_ImportModule(const char *name);
 PyObject *PyEval_GetBuiltins(void);
 int Py_IsInitialized(void);
 int Py_AddPendingCall(int (*function)(void *), void *argument);

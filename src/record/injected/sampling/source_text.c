@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "record/injected/python/threads.h"
 #include "record/injected/sampling/clock.h"
 #include "record/injected/sampling/run.h"
 #include "record/injected/status/status.h"
@@ -43,14 +44,6 @@ void ss_answer_source_requests(void) {
     }
 }
 
-/* A new thread's state is allocated without the interpreter's lock. tracemalloc's hook waits for that lock, and crashes
- * if the program stops tracemalloc meanwhile. */
-static bool is_allocator_hooked(void) {
-    PyMemAllocatorEx raw;
-    PyMem_GetAllocator(PYMEM_DOMAIN_RAW, &raw);
-    return raw.context != NULL;
-}
-
 static void answer_all(void) {
     wanted_since_ns = ss_now_ns();
     const int state = PyGILState_Ensure();
@@ -61,7 +54,7 @@ static void answer_all(void) {
 }
 
 static void *answer_with_lock(void *unused) {
-    if (!is_allocator_hooked()) answer_all();
+    if (ss_can_enter_from_outside()) answer_all();
     cpu_ns += ss_read_clock(CLOCK_THREAD_CPUTIME_ID);
     is_running = false;
     return unused;
@@ -77,7 +70,7 @@ void ss_request_source(bool has_questions) {
     pthread_mutex_lock(&ss_this_run.lock);
     const bool has_requests = ss_this_run.frames.requests.count > 0;
     pthread_mutex_unlock(&ss_this_run.lock);
-    if (!(has_requests || has_questions) || is_running || !source_reader || is_allocator_hooked()) return;
+    if (!(has_requests || has_questions) || is_running || !source_reader || !ss_can_enter_from_outside()) return;
     ss_await_source();
     is_running = true;
     is_joinable = pthread_create(&thread, NULL, answer_with_lock, NULL) == 0;
