@@ -64,6 +64,7 @@ def withdraw() -> None:
     """Ends the run, and takes out the stand-ins for allocators."""
 
 def add_run_note(text: str) -> None: ...
+def add_run_versions(text: str) -> None: ...
 
 # Hooks stand in for functions, and add no frame.
 

@@ -16,6 +16,16 @@ static ss_bytes fact_of(const ss_profile *profile, uint32_t process, const char 
     return ss_bytes_of(value ? value : "");
 }
 
+/* A process that makes no call has no facts. */
+static void take_sampled_versions(const ss_profile *profile, ss_bytes *tensorflow, ss_bytes *keras) {
+    for (const ss_sampled_process *one = profile->sampled.items; one != SS_END(profile->sampled); one++) {
+        if (!one->tensorflow) continue;
+        *tensorflow = ss_bytes_at(profile, one->tensorflow);
+        *keras = ss_bytes_at(profile, one->keras);
+        return;
+    }
+}
+
 static const ss_call *first_call(const ss_profile *profile, uint32_t kind) {
     for (const ss_call *call = profile->calls.items; call != SS_END(profile->calls); call++) {
         if (call->kind == kind) return call;
@@ -54,6 +64,7 @@ ss_framework ss_framework_of(const ss_profile *profile, uint32_t kind) {
     const uint32_t process = call ? call->process : profile->processes.count ? 0 : SS_NONE;
     ss_bytes version = fact_of(profile, process, "tensorflow");
     ss_bytes keras = fact_of(profile, process, "keras");
+    if (process == SS_NONE) take_sampled_versions(profile, &version, &keras);
     ss_framework framework = {.major = take_version_part(&version), .keras_major = take_version_part(&keras)};
     framework.minor = take_version_part(&version);
     const bool has_session = call ? call->graph_nodes != SS_UNKNOWN : framework.major < 2;

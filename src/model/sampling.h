@@ -10,6 +10,7 @@ enum { SS_ANCESTORS = 6 };
 /* Any Python process of a recording. Those that made calls are also an `ss_process`. */
 typedef struct {
     ss_string name, host;
+    ss_string tensorflow, keras; /* Their versions, if it is known to have imported them. */
     uint32_t run, folder;
     uint32_t pid, ancestors[SS_ANCESTORS]; /* Its parent's id first. */
     int64_t start_ns, end_ns;

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.cli import execute, view
+from support.cli import execute, run, view
 from support.gallery import PROGRAMS, api_of, name_of, version_of
-from support.recordings import add_facts
+from support.recordings import set_versions
 from test_fixes import ONLY_IN_2, PRINT_FIXES, code_in
 
 # Those of TensorFlow, and that of the package `keras` or 0.
@@ -20,10 +20,8 @@ def fixes_for(numbers, gallery, scratch):
         if major == 2 or (api != "function" and rule not in ONLY_IN_2):
             yield rule, api, fix
     for program in (program for program in PROGRAMS if version_of(program) == major):
-        if not any((gallery / name_of(program)).rglob("calls.stepscope")):
-            continue  # A program that makes no call has no journal, and so no version.
         recording = shutil.copytree(gallery / name_of(program), scratch / name_of(program))
-        add_facts(recording, tensorflow=f"{major}.{minor}.0", keras=f"{keras}.0" if keras else "")
+        set_versions(recording, f"{major}.{minor}.0", f"{keras}.0" if keras else "")
         yield from ((row["rule"], api_of(program), row["fix"]) for row in view("advise", recording)["advice"])
 
 
@@ -38,3 +36,30 @@ def test_the_code_of_each_fix_runs_on_other_versions(request, gallery, python, t
     assert len(pieces) > 20 and "no_such_name" in control
     assert not failures, "\n".join(failures)
     assert python != "tf110" or not [code for _, _, code in pieces if "tf.compat" in code]
+
+
+BUILDS_ONLY = """import os, sys, time
+import tensorflow as tf
+with tf.Graph().as_default():
+    x, until = tf.constant([1.0]), time.monotonic() + 6
+    while time.monotonic() < until:
+        x = tf.tanh(tf.tanh(x))
+os.kill(os.getpid(), 9) if sys.argv[1] == "killed" else os._exit(0)
+"""
+
+
+@pytest.mark.tensorflow
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("python", "end", "status", "name"),
+    [
+        ("tf", "exits", 0, " tf.nn.dynamic_rnn"),
+        ("tf2", "exits", 0, " tf.compat.v1.nn.dynamic_rnn"),
+        ("tf2", "killed", -9, " tf.compat.v1.nn.dynamic_rnn"),
+    ],
+)
+def test_a_program_that_makes_no_call_gets_the_names_of_its_version(request, tmp_path, python, end, status, name):
+    (tmp_path / "build.py").write_text(BUILDS_ONLY)
+    run("record", "-o", "out", "--", request.getfixturevalue(python), "build.py", end, cwd=tmp_path, status=status)
+    [fix] = [row["fix"] for row in view("advise", tmp_path / "out")["advice"] if row["rule"] == "slow-build"]
+    assert name in fix

@@ -22,6 +22,13 @@ def add_facts(recording, **facts):
             journal.writelines(_record(22, field(1, name) + field(2, value)) for name, value in facts.items())
 
 
+def set_versions(recording, tensorflow, keras):
+    add_facts(recording, tensorflow=tensorflow, keras=keras)
+    for path in recording.rglob("samples.stepscope"):
+        with path.open("ab") as samples:
+            samples.write(_record(15, f"{tensorflow} {keras}".encode()))
+
+
 class Process:
     """Add to it in the order in which a recorder would, and then take its `files`."""
 

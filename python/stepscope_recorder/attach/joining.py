@@ -107,6 +107,7 @@ def _follow(recording: manifest.Manifest) -> None:
             modules_seen = count if _hook_new_modules() else 0
         if _calls and not _calls.is_recording:
             recording.set_flag(manifest.SAW_TENSORFLOW)
+            run.note_versions()
             _calls.begin(recording)
         if not injected.attachment_lasts(_IMPORT_CHECK_SECONDS):
             return

@@ -18,8 +18,22 @@ at_exit: "List[Callable[[], None]]" = []  # Called before the run ends, however 
 _is_prepared = False
 
 
+def _version_of(name: str) -> str:
+    """A module's own `__getattr__` could import more, so it is not asked."""
+    version = getattr(sys.modules.get(name), "__dict__", {}).get("__version__")
+    return version if isinstance(version, str) else ""
+
+
+def note_versions() -> None:
+    """Fixes are written for them, and a process that makes no call has no journal to hold them."""
+    tensorflow = _version_of("tensorflow.python.framework.versions")
+    if tensorflow:
+        injected.add_run_versions(tensorflow + " " + _version_of("keras"))
+
+
 def _finish() -> None:
     watch.release_reserve()
+    note_versions()
     for finish in at_exit:
         finish()
     if "re" not in sys.modules:
@@ -91,4 +105,6 @@ def path_rules() -> "List[Tuple[bytes, bytes]]":
 def start(recording: str, is_from_start: bool) -> bool:
     """False if another recording has the run already."""
     prepare()
-    return injected.start_run(os.fsencode(recording), path_rules(), is_from_start)
+    is_started = injected.start_run(os.fsencode(recording), path_rules(), is_from_start)
+    note_versions()
+    return is_started

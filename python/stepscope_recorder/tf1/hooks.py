@@ -262,6 +262,7 @@ def use_guard(watch: guard.Guard) -> guard.Guard:
     global _watch
     _watch = watch
     run.prepare()
+    run.note_versions()
     run.at_exit.append(watch.finish)
     guard.hide_from_tracebacks()
     return watch

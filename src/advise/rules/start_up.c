@@ -218,6 +218,11 @@ static double choose_knock_ons(ss_rule_context *context) {
     return ns;
 }
 
+static const char fix_for_any_graph[] =
+    "A Python loop around this line makes new nodes in each round. If the rounds are independent, use one op on the "
+    "whole tensor. If not, loop in the graph: `tf.while_loop(lambda i, last: i < 100, lambda i, last: (i + 1, "
+    "tf.tanh(last)), (0, x))`, or for a recurrent cell {v1}nn.dynamic_rnn.";
+
 static bool check_build(ss_rule_context *context) {
     ss_chosen_sites building;
     ss_chosen_sites sites;
@@ -236,8 +241,10 @@ static bool check_build(ss_rule_context *context) {
     if (!is_unrolled(&size) && !ss_find_python_loop(context, &loop)) return false;
     const bool has_loop = loop.frame != SS_NONE && loop.ns >= least_loop_share * building.total_ns;
     if (!is_unrolled(&size) && !may_be_huge && !has_loop) return true;
+    const bool may_lack_function = !has_loop && context->profile->calls.count == 0;
     return ss_add_finding(context,
                           (ss_finding){.evidence = describe_build(context, &size, &sites, has_loop ? &loop : NULL),
+                                       .fix = may_lack_function ? fix_for_any_graph : NULL,
                                        .frame = has_loop ? loop.frame : ss_first_known(size.frame, building.frame),
                                        .saved_ns = sites.total_ns,
                                        .knock_on_ns = choose_knock_ons(context),
@@ -253,9 +260,7 @@ const ss_rule ss_rule_slow_build = {
     .check = check_build,
     .gives_bound = true,
     .after = SS_NAMES("big-constant"),
-    .fix = "A Python loop around this line makes new nodes in each round. If the rounds are independent, use one op on "
-           "the whole tensor. If not, loop in the graph: `tf.while_loop(lambda i, last: i < 100, lambda i, last: (i + "
-           "1, tf.tanh(last)), (0, x))`, or for a recurrent cell {v1}nn.dynamic_rnn.",
+    .fix = fix_for_any_graph,
     .fix_for = {[SS_API_KERAS] = "A loop around this line makes new nodes in each round. Leave unroll=True out of "
                                  "recurrent layers, as in `{keras}.layers.LSTM(64)`. In place of a layer for each "
                                  "element, use one on the whole tensor.",

@@ -300,6 +300,12 @@ static bool read_class(reader *in) {
                              ss_text_at(in->profile, *name)));
 }
 
+static bool read_versions(reader *in) {
+    const size_t space = ss_find(in->rest, " ");
+    return ss_intern(in->profile, ss_head(in->rest, space), &process_of(in)->tensorflow) &&
+           ss_intern(in->profile, ss_after(in->rest, space + 1), &process_of(in)->keras);
+}
+
 /* It brings frames of its own, and those of the samples must lie together, so it can only come before them. */
 static bool read_status(reader *in) {
     in->is_malformed |= in->function_of_frame.count > 0;
@@ -326,6 +332,7 @@ static bool read_contents(reader *in, int type) {
         case SAMPLES_EARLIER_MEMORY: read_earlier_memory(in); return true;
         case SAMPLES_HEAP_SOURCE: return read_heap_source(in);
         case SAMPLES_SNAPSHOT: return read_snapshot(in);
+        case SAMPLES_VERSIONS: return read_versions(in);
         case SAMPLES_STATUS: return read_status(in);
         case SAMPLES_ROOM: return read_room(in);
         case SAMPLES_MEMORY_ERROR: return read_memory_error(in);

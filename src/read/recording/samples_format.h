@@ -19,6 +19,7 @@ enum {
     SAMPLES_EARLIER_MEMORY = 12,
     SAMPLES_HEAP_SOURCE = 13,
     SAMPLES_SNAPSHOT = 14,
+    SAMPLES_VERSIONS = 15,
     SAMPLES_LOAD = 20,
     SAMPLES_STATUS = 21, /* The record of a status file. An export carries it among the samples. */
     SAMPLES_ROOM = 24,

@@ -75,6 +75,13 @@ FUNCTION(add_run_note) {
     return none();
 }
 
+FUNCTION(add_run_versions) {
+    const char *text;
+    if (!PyArg_ParseTuple(arguments, "s", &text)) return NULL;
+    ss_add_run_versions(text);
+    return none();
+}
+
 FUNCTION(run_folder) {
     const char *recording;
     const char *name;
@@ -222,6 +229,7 @@ PyObject *PyInit_injected(void) {
         METHOD(attachment_lasts, METH_VARARGS),
         METHOD(withdraw, METH_NOARGS),
         METHOD(add_run_note, METH_VARARGS),
+        METHOD(add_run_versions, METH_VARARGS),
         METHOD(run_folder, METH_VARARGS),
         METHOD(add_line_origin, METH_VARARGS),
         METHOD(look_closely, METH_NOARGS),

@@ -29,11 +29,15 @@ void ss_flush_run(bool is_last) {
     ss_text_free(&records);
 }
 
-void ss_add_run_note(const char *text) {
+static void add_text_record(int type, const char *text) {
     ss_sampled_run *run = &ss_this_run;
     pthread_mutex_lock(&run->lock);
-    const size_t start = ss_record_begin(&run->unwritten, SAMPLES_NOTE);
+    const size_t start = ss_record_begin(&run->unwritten, type);
     ss_text_put(&run->unwritten, text);
     ss_record_end(&run->unwritten, start);
     pthread_mutex_unlock(&run->lock);
 }
+
+void ss_add_run_note(const char *text) { add_text_record(SAMPLES_NOTE, text); }
+
+void ss_add_run_versions(const char *text) { add_text_record(SAMPLES_VERSIONS, text); }

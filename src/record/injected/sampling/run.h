@@ -28,3 +28,5 @@ uint32_t ss_number_own_stack(void);
 /* Writes what is unwritten. Hold no lock. */
 void ss_flush_run(bool is_last);
 void ss_add_run_note(const char *text);
+/* TensorFlow's, a space, and Keras's. */
+void ss_add_run_versions(const char *text);
