@@ -15,6 +15,7 @@ enum {
     SLICES = 5,
     SLICE_NS = 400000,
     THREAD_START_NS = 100000,
+    MOST_ATTEMPTS = 16,
     CHUNK_BYTES = 128 << 10, /* It fits any second-level cache, and no first-level one. */
     /* Beyond the caches that a core can use, yet quick to get from the system. */
     BYTES_PER_THREAD = 4 << 20,
@@ -85,8 +86,10 @@ static void share_out(int64_t amount, int64_t began_ns, int64_t ended_ns, int64_
 static bool work_through_slices(void *context, uint32_t thread, uint32_t worker) {
     (void)worker;
     benchmark *state = context;
-    if (state->threads > 1) move_to_own_core(state, thread);
-    wait_for_start(state);
+    if (state->threads > 1) {
+        move_to_own_core(state, thread);
+        wait_for_start(state);
+    }
     int64_t done[SLICES] = {0};
     int64_t began_ns = ss_clock_ns(CLOCK_MONOTONIC) - state->start_ns;
     for (size_t round = 0; began_ns < (int64_t)SLICES * SLICE_NS; round++) {
@@ -103,12 +106,23 @@ static double best_rate(benchmark *state, ss_limit limit, uint32_t threads) {
     state->limit = limit;
     state->threads = threads;
     for (int i = 0; i < SLICES; i++) state->done[i] = 0;
-    state->start_ns = ss_clock_ns(CLOCK_MONOTONIC) + (int64_t)threads * THREAD_START_NS;
+    state->start_ns = ss_clock_ns(CLOCK_MONOTONIC) + (threads > 1 ? (int64_t)threads * THREAD_START_NS : 0);
     ss_parallel_for(threads, threads, work_through_slices, state);
     sched_setaffinity(0, sizeof state->allowed, &state->allowed);
     int64_t best = 0;
     for (int i = 0; i < SLICES; i++) best = ss_max(best, state->done[i]);
     return (double)best * 1e9 / SLICE_NS;
+}
+
+/* Other work can hold the core through all the slices. A thread that ran for over half of them had one to itself. */
+static double one_core_rate(benchmark *state, ss_limit limit) {
+    double best = 0;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        const int64_t before_ns = ss_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        best = fmax(best, best_rate(state, limit, 1));
+        if (ss_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns > (int64_t)SLICES * SLICE_NS / 2) break;
+    }
+    return best;
 }
 
 ss_machine_limits ss_measure_limits(void) {
@@ -127,7 +141,7 @@ ss_machine_limits ss_measure_limits(void) {
     /* A quota does not bite in so short a time. */
     const double quota = fmin(limits.cores / threads, 1);
     for (ss_limit limit = 0; limit < SS_LIMIT_COUNT; limit++) {
-        limits.one_core[limit] = best_rate(&state, limit, 1) * fmin(limits.cores, 1);
+        limits.one_core[limit] = one_core_rate(&state, limit) * fmin(limits.cores, 1);
         const double together = threads > 1 ? best_rate(&state, limit, threads) * quota : 0;
         limits.all_cores[limit] = fmax(together, limits.one_core[limit]);
     }
