@@ -80,8 +80,8 @@ def leak_arrays():
 
 
 def leak_in_one_line():
-    for _ in range(300):
-        kept.append(np.random.rand(MB // 8))  # The only line
+    for _ in range(100):  # Paced by the clock, since the system gives out pages at a varying rate.
+        kept.append(time.sleep(0.02) or np.random.rand(MB // 8))  # The only line
 
 
 def leak_objects():

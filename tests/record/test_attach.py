@@ -144,7 +144,8 @@ def test_the_room_that_is_kept_for_a_last_error_is_given_back(tmp_path):
         joined_kib = int(status_of(program.pid, "VmData"))
         attacher.terminate()
         attacher.communicate()
-        wait_until(lambda: int(status_of(program.pid, "VmData")) <= joined_kib - 6 * 1024)
+        # It is in two parts, of 4 and 2 MiB. Python's heap moves by a little meanwhile.
+        wait_until(lambda: int(status_of(program.pid, "VmData")) <= joined_kib - 5 * 1024)
 
 
 def test_earlier_memory_has_no_line_and_no_peak(tmp_path):

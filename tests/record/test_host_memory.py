@@ -109,7 +109,7 @@ def assert_leaks_at(folder, line):
     ("case", "text", "megabytes"),
     [
         ("leak_arrays", "# Keeps arrays", 150),
-        ("leak_in_one_line", "# The only line", 300),
+        ("leak_in_one_line", "# The only line", 100),
         ("leak_objects", "# Keeps objects", 150 * 3000 * (50 + 64 + 32 + 64) / MB),  # An entry, tuple, int and str.
         ("leak_recycled", "# Keeps small dicts", 0.6 * (192 + 32 + 8)),  # A dict, an int and a place in the list.
     ],

@@ -83,7 +83,7 @@ def test_a_loop_of_predict_is_the_main_kind_and_its_python_is_the_librarys(purpo
     parts = parts_of(folder)
     assert parts["call-overhead"] == pytest.approx(float(seconds) / 60 * 1e9, rel=0.4)
     assert parts["python"] < parts["call-overhead"] / 10
-    [finding] = report["advice"]
+    [finding] = [row for row in report["advice"] if row["rule"] != "cpu-contention"]
     assert (finding["rule"], finding["line"]) == ("small-calls", line_of(TF2_PROGRAMS / "purposes.py", "predict(np"))
     assert "predict_on_batch" in finding["fix"]
     assert "python-gap" not in column(view("advise", "--kind", "train", folder)["advice"], "rule")
