@@ -25,12 +25,16 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+install_build_tools() {
+    install_packages "${BUILD_PACKAGES[@]}"
+    command -v npm >/dev/null || install_packages nodejs npm
+}
+
 # build FOLDER [CMAKE_OPTION...]: builds $BUILD_TARGET or else all, and is quiet unless it fails.
 build() {
     local folder=$1 log
     shift
-    install_packages "${BUILD_PACKAGES[@]}"
-    command -v npm >/dev/null || install_packages nodejs npm
+    install_build_tools
     [[ -d $folder ]] || say "Building in $folder"
     if ! log=$(cmake -S . -B "$folder" "$@" 2>&1 && cmake --build "$folder" --target "${BUILD_TARGET:-all}" -j "$(nproc)" 2>&1); then
         say "$log"

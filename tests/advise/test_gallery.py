@@ -1,10 +1,14 @@
 """Stored recordings of examples/gallery, whose programs mark their own slow lines."""
 
+import functools
 import statistics
 
 import pytest
-from support.cli import FIXTURES, column, line_of, notes, view
+from support import cli
+from support.cli import FIXTURES, column, line_of, notes
 from support.gallery import HEALTHY, SLOW, name_of, rule_of
+
+view = functools.cache(cli.view)  # Several tests ask the same of each recording.
 
 
 @pytest.mark.parametrize("program", SLOW, ids=name_of)
