@@ -9,7 +9,8 @@ import threading
 import pytest
 from stepscope_recorder.pipelines import python_code, stages
 from stepscope_recorder.storage import source
-from support.cli import run
+from support.cli import PROGRAMS, STEPSCOPE, execute, run
+from support.jobs import missing
 
 
 @pytest.fixture
@@ -202,3 +203,16 @@ def test_asynchronous_execution_meets_only_its_own_errors(record, tf2):
     """
     done = record(tf2, program)
     assert done.stdout == "[0, 1, 2, 3, 4]\nfailed\n" and "Exception ignored" not in done.stderr
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("ids_before", [4, 5, 6])
+def test_a_thread_whose_id_is_the_upper_half_of_the_heaps_address(tf, tmp_path, ids_before):
+    """Without random addresses, that half is 0x5555. In one of these runs it is the sampler's id too."""
+    as_root = ["--map-root-user"] if os.geteuid() else []
+    own_ids = ["unshare", *as_root, "--pid", "--fork", "--mount-proc", "setarch", "-R", "sh", "-c"]
+    choose_id = f"echo {0x5555 - ids_before} > /proc/sys/kernel/ns_last_pid"
+    if execute(*own_ids, choose_id, status=None).returncode:
+        missing("needs a namespace of process ids (unshare)")
+    command = [STEPSCOPE, "record", "-o", tmp_path, "--", tf, PROGRAMS / "tiny.py", 5000]
+    execute(*own_ids, f'{choose_id} && "$@"; exit $?', "sh", *command)

@@ -51,9 +51,10 @@ void ss_status_clear(void) {
     ss_traces_begun = cost_ns = 0;
 }
 
+/* One of the recorder's threads, which have no frame, can take the id of a leader that has ended. */
 static const ss_watched_thread *leading_thread(void) {
     const ss_watched_thread *thread = ss_find_thread(&state.threads, state.leading_thread);
-    return thread ? thread : ss_main_thread(&state.threads);
+    return thread && !thread->is_recorders ? thread : ss_main_thread(&state.threads);
 }
 
 void ss_status_add_sample(uintptr_t thread, uint32_t frame) {

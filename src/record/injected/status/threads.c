@@ -2,8 +2,8 @@
 
 #include <sys/syscall.h>
 #include <unistd.h>
-#include "record/injected/python/kernel_frames.h"
 
+#include "record/injected/python/kernel_frames.h"
 #include "record/injected/sampling/clock.h"
 #include "record/injected/sampling/run.h"
 
@@ -16,11 +16,12 @@ enum {
     MOST_GLIMPSES = 3,
 };
 
-/* No function gives it for a thread that may have ended, so the place is found from this thread's own. */
+/* No function gives it for a thread that may have ended, so the place is found from this thread's own. The field
+ * is aligned as a pointer is. The upper half of a pointer is not, and can be equal to an id. */
 static pid_t kernel_id_of(ss_stack_reader *reader, uintptr_t thread) {
     static uintptr_t offset;
     pid_t id = 0;
-    for (uintptr_t at = sizeof id; !offset && at < THREAD_STRUCT_BYTES; at += sizeof id) {
+    for (uintptr_t at = sizeof at; !offset && at < THREAD_STRUCT_BYTES; at += sizeof at) {
         if (ss_read_own_memory(reader, (uintptr_t)pthread_self() + at, &id, sizeof id) && id == syscall(SYS_gettid))
             offset = at;
     }
