@@ -36,5 +36,5 @@ with stepscope.record(sys.argv[1] + "/eager"):
         with tf.GradientTape() as tape:
             loss = tf.reduce_sum(tf.matmul(ones, weights))
         tape.gradient(loss, weights)
-        for _ in range(100):
+        for _ in range(400):
             weights.assign(tf.clip_by_value(weights, -1, 1))
