@@ -9,6 +9,8 @@ static const double least_rising_share = 0.65;
 /* Growth has levelled off if it fell to this share of its earlier rate, or has paused for this share of the range. */
 static const double slowed_share = 0.5;
 static const double stalled_share = 0.1;
+/* Series that grow together, measured apart, can differ by this much in how they slowed. */
+static const double nearly_share = 0.75;
 
 typedef struct {
     double x[MOST_POINTS + 1], y[MOST_POINTS + 1];
@@ -106,7 +108,8 @@ ss_trend ss_find_trend(const ss_keyed *points, size_t count) {
     ss_trend trend = {.slope = whole < slowed_share * late ? late : whole,
                       .growth = whole * (warm.x[warm.count - 1] - warm.x[0])};
     trend.noise = noise_of(&warm, whole);
-    trend.grows = rising >= least_rising_share && whole > 0 && late > 0 && late >= slowed_share * early &&
-                  still_rises(&warm, trend.growth);
+    trend.nearly_grows = rising >= least_rising_share && whole > 0 && late > 0 &&
+                         late >= nearly_share * slowed_share * early && still_rises(&warm, trend.growth);
+    trend.grows = trend.nearly_grows && late >= slowed_share * early;
     return trend;
 }

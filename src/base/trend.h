@@ -9,9 +9,10 @@ enum { SS_FEWEST_POINTS = 4 };
 
 typedef struct {
     bool grows;
-    double slope;  /* The median of those between pairs of points. */
-    double growth; /* Over the part after warm-up. */
-    double noise;  /* The median distance of a point from the line. */
+    bool nearly_grows; /* The same, but it may have slowed a little more. */
+    double slope;      /* The median of those between pairs of points. */
+    double growth;     /* Over the part after warm-up. */
+    double noise;      /* The median distance of a point from the line. */
 } ss_trend;
 
 /* Each point's key is its step, in rising order, and its value the quantity. One out of order is skipped. */

@@ -95,6 +95,8 @@ def leak_recycled():
         row = {"step": i, "loss": 0.5}
         copy = dict(row)
         kept.append(copy)  # Keeps small dicts
+        if i % 6000 == 0:
+            time.sleep(0.02)  # As in leak_in_one_line.
 
 
 def bounded():

@@ -119,6 +119,23 @@ def test_a_leak_with_no_calls(record, tf2, case, text, megabytes):
     assert leak["taken_bytes"] == pytest.approx(megabytes * MB, rel=0.3) and leak["growth_per_step"] is None
 
 
+def test_a_late_import_does_not_hide_a_leak(record, tf2, tmp_path):
+    libraries = tmp_path / "site-packages"
+    libraries.mkdir()
+    (libraries / "heavy.py").write_text("import time; time.sleep(3)")
+    (libraries / "brief.py").write_text("import time; time.sleep(0.15)")
+    (tmp_path / "late.py").write_text(
+        "import time, heavy\n"
+        "kept = []\n"
+        "for _ in range(100):\n"
+        "    time.sleep(0.02)\n"
+        "    kept.append(b'x' * 1_000_000)\n"
+        "import brief\n"
+    )
+    [leak] = view("leaks", record(tf2, "late.py", cwd=tmp_path, env={"PYTHONPATH": libraries})[0])["leaks"]
+    assert leak["line"] == "late.py:5" and leak["taken_bytes"] == pytest.approx(100 * MB, rel=0.1)
+
+
 @pytest.mark.parametrize("case", ["bounded", "load_then_work", "one_long_statement", "one_large_array"])
 def test_growth_that_is_no_leak(record, tf2, case):
     assert view("leaks", record(tf2, PLAIN.name, case)[0])["leaks"] == []

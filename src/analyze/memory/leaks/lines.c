@@ -85,6 +85,7 @@ bool ss_measure_line_growth(ss_stretch stretch, ss_line_growth *growth) {
     uint32_t count;
     ss_keyed_vector points = {0};
     bool ok = ss_find_rising_sources(stretch, sources, &count);
+    bool any_grows = false;
     *growth = (ss_line_growth){0};
     for (uint32_t i = 0; ok && i < count; i++) {
         ss_growing_line added = {0};
@@ -94,12 +95,15 @@ bool ss_measure_line_growth(ss_stretch stretch, ss_line_growth *growth) {
             *key = stretch.loop.count ? ss_loop_position_at(stretch.loop, *key) : *key - stretch.from_ns;
         }
         const ss_trend trend = ss_find_trend(points.items, points.count);
-        if (points.count == 0 || !trend.grows) continue;
+        /* A loop that slows must not lose its main line and keep a lesser one that only just passes. */
+        if (points.count == 0 || !trend.nearly_grows) continue;
+        any_grows |= trend.grows;
         added.slope = trend.slope;
         added.growth_bytes = trend.growth;
         added.gained_bytes = fmax((double)(SS_LAST(points)->value - points.items[0].value), trend.growth);
         add_growth(growth, &stretch.profile->heap_sources.items[sources[i]], added);
     }
+    if (!any_grows) *growth = (ss_line_growth){0};
     free(points.items);
     return ok;
 }

@@ -23,15 +23,18 @@ static const ss_site *main_site(const ss_profile *profile, const ss_look *look) 
 static int64_t start_of_work(const ss_profile *profile, const ss_sampled_process *process) {
     int64_t after_imports = process->start_ns;
     int64_t after_loading = INT64_MAX;
-    int64_t importing_ns = 0;
+    int64_t lead_ns = 0; /* Of importing over all else. */
+    int64_t greatest_lead_ns = 0;
     int64_t previous_ns = process->start_ns;
     SS_EACH(i, process->looks) {
         const ss_look *look = &profile->looks.items[i];
         const ss_site *site = main_site(profile, look);
-        if (site && site->phase == SS_PHASE_IMPORT) importing_ns += look->time_ns - previous_ns;
-        /* A late, brief import does not start the work afresh. */
-        if (site && site->phase == SS_PHASE_IMPORT && importing_ns >= (look->time_ns - process->start_ns) / 2)
+        lead_ns += (site && site->phase == SS_PHASE_IMPORT ? 1 : -1) * (look->time_ns - previous_ns);
+        /* The imports end where that is greatest, so a late, brief one does not start the work afresh. */
+        if (lead_ns > greatest_lead_ns) {
+            greatest_lead_ns = lead_ns;
             after_imports = look->time_ns;
+        }
         if (site && site->phase >= SS_PHASE_TRAIN && site->phase <= SS_PHASE_PYTHON && site->phase != SS_PHASE_SAVE)
             after_loading = ss_min(after_loading, look->time_ns);
         previous_ns = look->time_ns;
