@@ -29,9 +29,9 @@ def lines_in(rows):
     return {os.path.basename(row["line"] or "") for row in rows}
 
 
-def record_until(program, folder, condition):
+def record_until(program, folder, condition, **options):
     """A busy machine can need any time for that."""
-    attacher = start_attach(program, folder)
+    attacher = start_attach(program, folder, **options)
     assert "recording process" in attacher.stderr.readline()
     wait_until(lambda: time.sleep(0.3) or condition())
     attacher.send_signal(signal.SIGINT)
@@ -40,9 +40,12 @@ def record_until(program, folder, condition):
     return report
 
 
+def kinds_so_far(folder):
+    return json.loads(execute(STEPSCOPE, "info", "--json", folder, status=None).stdout or "{}").get("kinds", [])
+
+
 def traced_kinds(folder):
-    done = execute(STEPSCOPE, "info", "--json", folder, status=None)
-    return [kind for kind in json.loads(done.stdout or "{}").get("kinds", []) if kind["steps"] > 1]
+    return [kind for kind in kinds_so_far(folder) if kind["steps"] > 1]
 
 
 @pytest.fixture(scope="module")
@@ -76,8 +79,8 @@ def test_what_exists_already_is_recorded_and_left_as_it_was(request, tmp_path, o
         phases = set(column(view("phases", first)["phases"], "phase"))
         assert "train" in phases and not phases & {"import", "load"}
 
-        execute(other_build, "attach", "-o", tmp_path / "second", "--seconds", 0.4, program.pid)
-        attach(program, tmp_path / "third", 0.4)
+        record_until(program, tmp_path / "second", lambda: kinds_so_far(tmp_path / "second"), build=other_build)
+        record_until(program, tmp_path / "third", lambda: kinds_so_far(tmp_path / "third"))
         for folder in ("second", "third"):
             assert view("calls", tmp_path / folder)["calls"] and "stopped early" not in notes("info", tmp_path / folder)
         assert ask(program, signal.SIGUSR2) == before

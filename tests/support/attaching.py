@@ -29,8 +29,8 @@ def attach(program, folder, seconds=0.3, **options):
     return run("attach", "-o", folder, "--seconds", seconds, program.pid, **options)
 
 
-def start_attach(program, folder, seconds=600, **changes):
-    command = [STEPSCOPE, "attach", "-o", str(folder), "--seconds", str(seconds), str(program.pid)]
+def start_attach(program, folder, seconds=600, build=STEPSCOPE, **changes):
+    command = [str(build), "attach", "-o", str(folder), "--seconds", str(seconds), str(program.pid)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     return subprocess.Popen(command, env=environment(**changes), **pipes)
 
