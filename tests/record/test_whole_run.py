@@ -132,6 +132,27 @@ def test_native_code_that_holds_the_lock_gets_its_share(record, tmp_path):
     assert_export_reads_back(recorded.folder, tmp_path)
 
 
+def test_deep_stacks_that_last_microseconds_are_sampled(record, tf2):
+    """From Python 3.11, the next call overwrites them. Each method does 17 of the 35 sums."""
+    found = record(
+        """
+        class Number:
+            def __init__(self, depth):
+                self.inner = Number(depth - 1) if depth else 1
+            def __mul__(self, other):
+                return self.inner * sum(range(60))  # times.
+            def __add__(self, other):
+                a = b = c = d = e = other
+                return self.inner + sum(range(60))  # plus.
+        number, end = Number(16), time.perf_counter() + 1
+        while time.perf_counter() < end:
+            number * 1, number + 1, sum(range(60))
+        """,
+        python=tf2,
+    )
+    assert [found.seconds("times"), found.seconds("plus")] == pytest.approx([17 / 35] * 2, abs=0.22)
+
+
 def test_an_export_beside_a_recording_without_calls_is_not_counted(record, tmp_path):
     recorded = record("spin(0.2)")
     run("export", "--to", "chrome", "-o", tmp_path / "copy.json", recorded.folder)

@@ -31,6 +31,32 @@ static bool read_struct(ss_stack_reader *reader, uintptr_t address, char *out, s
     return ss_read_own_memory(reader, address, out, (size_t)ss_min((int64_t)size, last_field + 8));
 }
 
+/* NULL if it is not mapped. */
+static const char *copy_of_page(ss_stack_reader *reader, uintptr_t page) {
+    for (size_t i = 0; i < reader->pages_copied && i < SS_COPIED_PAGES; i++) {
+        if (reader->pages[i].address == page) return reader->pages[i].bytes;
+    }
+    const size_t next = reader->pages_copied % SS_COPIED_PAGES;
+    if (!ss_read_own_memory(reader, page, reader->pages[next].bytes, SS_PAGE_BYTES)) return NULL;
+    reader->pages[next].address = page;
+    reader->pages_copied++;
+    return reader->pages[next].bytes;
+}
+
+/* From 3.11, frames lie side by side, and the next call overwrites them within microseconds. Read one at a time, only
+ * shallow stacks would stay whole for long enough, and so be the only ones sampled. */
+static bool read_in_stack(ss_stack_reader *reader, uintptr_t address, void *out, size_t size) {
+    if (reader->layout->minor < 11) return ss_read_own_memory(reader, address, out, size);
+    for (size_t done = 0, part; done < size; done += part) {
+        const size_t offset = (address + done) % SS_PAGE_BYTES;
+        const char *page = copy_of_page(reader, address + done - offset);
+        if (!page) return false;
+        part = (size_t)ss_min((int64_t)(size - done), (int64_t)(SS_PAGE_BYTES - offset));
+        memcpy((char *)out + done, page + offset, part);
+    }
+    return true;
+}
+
 static void add_utf8(ss_text *out, uint32_t point) {
     enum { FIRST_ESCAPE = 0xdc80, LAST_ESCAPE = 0xdcff }; /* How Python holds a path's bytes that are no UTF-8. */
     static const uint32_t limits[] = {0x80, 0x800, 0x10000};
@@ -148,8 +174,9 @@ bool ss_read_thread(ss_stack_reader *reader, uintptr_t address, ss_python_thread
     *thread = (ss_python_thread){.next = ss_load64(bytes + SS_THREAD_NEXT),
                                  .id = ss_load64(bytes + layout->thread_id),
                                  .frame = ss_load64(bytes + layout->thread_frame)};
-    return layout->c_frame_frame < 0 || ss_read_own_memory(reader, thread->frame + (uintptr_t)layout->c_frame_frame,
-                                                           &thread->frame, sizeof thread->frame);
+    reader->pages_copied = 0;
+    return layout->c_frame_frame < 0 || read_in_stack(reader, thread->frame + (uintptr_t)layout->c_frame_frame,
+                                                      &thread->frame, sizeof thread->frame);
 }
 
 /* From 3.12, only each thread's own state says so. */
@@ -172,7 +199,7 @@ bool ss_read_stack(ss_stack_reader *reader, const ss_python_thread *thread) {
     for (uintptr_t address = thread->frame; address && count < SS_DEEPEST_STACK; address = frames[count++].caller) {
         char bytes[SS_FRAME_BYTES];
         const int last_field = (int)ss_max(layout->frame_position, layout->frame_owner - 7);
-        if (!read_struct(reader, address, bytes, sizeof bytes, last_field)) return false;
+        if (!read_in_stack(reader, address, bytes, (size_t)ss_min(sizeof bytes, last_field + 8))) return false;
         frames[count] = ss_decode_frame(layout, bytes);
     }
     reader->depth = 0;

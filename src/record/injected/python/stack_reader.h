@@ -7,7 +7,7 @@
 #include "record/injected/python/layout.h"
 #include "record/injected/sampling/kept_file.h"
 
-enum { SS_DEEPEST_STACK = 512 };
+enum { SS_DEEPEST_STACK = 512, SS_PAGE_BYTES = 4096, SS_COPIED_PAGES = 4 };
 
 /* A code object. It is borrowed until the next stack is read. */
 typedef struct {
@@ -33,6 +33,11 @@ typedef struct {
     struct ss_code_cache *cache;
     ss_python_place places[SS_DEEPEST_STACK]; /* Of the latest stack, innermost first. */
     size_t depth;
+    struct {
+        uintptr_t address;
+        char bytes[SS_PAGE_BYTES];
+    } pages[SS_COPIED_PAGES]; /* Copied since the latest thread was read. */
+    size_t pages_copied;
 } ss_stack_reader;
 
 typedef struct {
