@@ -22,6 +22,18 @@ static inline bool ss_has_limits(const ss_machine_limits *limits) {
     return has_all;
 }
 
+/* A disturbed measurement leaves all cores with the rates of one. */
+static inline bool ss_lacks_all_cores(const ss_machine_limits *limits) {
+    bool is_same = limits->cores > 1;
+    for (ss_limit i = 0; i < SS_LIMIT_COUNT; i++) is_same &= limits->all_cores[i] == limits->one_core[i];
+    return is_same;
+}
+
+/* If it was not measured, the most that it can be. */
+static inline double ss_rate_of_all_cores(const ss_machine_limits *limits, ss_limit limit) {
+    return ss_lacks_all_cores(limits) ? limits->cores * limits->one_core[limit] : limits->all_cores[limit];
+}
+
 /* As the Chrome export spells it. */
 static inline const char *ss_limit_key(ss_limit limit, bool of_all_cores) {
     static const char *const keys[SS_LIMIT_COUNT][2] = {

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/threads.h"
+#include "record/control_groups.h"
 #include "record/host.h"
 #include "record/limits.h"
 #include "record/vector_loops.h"
@@ -16,6 +17,8 @@ enum {
     SLICE_NS = 400000,
     THREAD_START_NS = 100000,
     MOST_ATTEMPTS = 16,
+    MOST_RETRIES = 3, /* On all cores, each after so long a run-up. */
+    RUN_UP_NS = 10000000,
     CHUNK_BYTES = 128 << 10, /* It fits any second-level cache, and no first-level one. */
     /* Beyond the caches that a core can use, yet quick to get from the system. */
     BYTES_PER_THREAD = 4 << 20,
@@ -24,6 +27,9 @@ enum {
     MOST_MEMORY_PARTS = 8, /* It takes at most one of these of the usable memory. */
 };
 
+/* Over that of one. Only hyperthreads have less. */
+static const double least_speed_of_cores = 1.3;
+
 typedef struct {
     ss_vector_loops loops;
     cpu_set_t allowed;
@@ -31,7 +37,8 @@ typedef struct {
     size_t chunks;
     uint32_t threads;
     ss_limit limit;
-    int64_t start_ns;
+    int64_t wake_ns, start_ns;
+    bool is_disturbed;         /* Separate cores were hardly faster than one. */
     atomic_llong done[SLICES]; /* FLOPs or bytes, by all threads. */
 } benchmark;
 
@@ -70,7 +77,7 @@ static bool touch_part(void *context, uint32_t thread, uint32_t worker) {
 
 /* Asleep, since a thread that has yet to move may need this core. */
 static void wait_for_start(const benchmark *state) {
-    const struct timespec start = {.tv_sec = state->start_ns / 1000000000, .tv_nsec = state->start_ns % 1000000000};
+    const struct timespec start = {.tv_sec = state->wake_ns / 1000000000, .tv_nsec = state->wake_ns % 1000000000};
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL);
 }
 
@@ -102,11 +109,12 @@ static bool work_through_slices(void *context, uint32_t thread, uint32_t worker)
     return true;
 }
 
-static double best_rate(benchmark *state, ss_limit limit, uint32_t threads) {
+static double best_rate(benchmark *state, ss_limit limit, uint32_t threads, int64_t run_up_ns) {
     state->limit = limit;
     state->threads = threads;
     for (int i = 0; i < SLICES; i++) state->done[i] = 0;
-    state->start_ns = ss_clock_ns(CLOCK_MONOTONIC) + (threads > 1 ? (int64_t)threads * THREAD_START_NS : 0);
+    state->wake_ns = ss_clock_ns(CLOCK_MONOTONIC) + (threads > 1 ? (int64_t)threads * THREAD_START_NS : 0);
+    state->start_ns = state->wake_ns + run_up_ns;
     ss_parallel_for(threads, threads, work_through_slices, state);
     sched_setaffinity(0, sizeof state->allowed, &state->allowed);
     int64_t best = 0;
@@ -119,9 +127,25 @@ static double one_core_rate(benchmark *state, ss_limit limit) {
     double best = 0;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         const int64_t before_ns = ss_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        best = fmax(best, best_rate(state, limit, 1));
+        best = fmax(best, best_rate(state, limit, 1, 0));
         if (ss_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns > (int64_t)SLICES * SLICE_NS / 2) break;
     }
+    return best;
+}
+
+static bool has_hyperthreads(void) {
+    char list[64];
+    return strpbrk(
+        ss_read_small_file("/sys/devices/system/cpu/cpu0/topology", "thread_siblings_list", list, sizeof list), ",-");
+}
+
+/* A hypervisor may run two cores on one of its own for a while. */
+static double all_cores_rate(benchmark *state, ss_limit limit, uint32_t threads, double one_core) {
+    double best = best_rate(state, limit, threads, 0);
+    if (limit != SS_LIMIT_FLOPS || has_hyperthreads()) return best;
+    for (int retry = 0; retry < MOST_RETRIES && best < least_speed_of_cores * one_core; retry++)
+        best = fmax(best, best_rate(state, limit, threads, RUN_UP_NS));
+    state->is_disturbed = best < least_speed_of_cores * one_core;
     return best;
 }
 
@@ -142,8 +166,10 @@ ss_machine_limits ss_measure_limits(void) {
     const double quota = fmin(limits.cores / threads, 1);
     for (ss_limit limit = 0; limit < SS_LIMIT_COUNT; limit++) {
         limits.one_core[limit] = one_core_rate(&state, limit) * fmin(limits.cores, 1);
-        const double together = threads > 1 ? best_rate(&state, limit, threads) * quota : 0;
-        limits.all_cores[limit] = fmax(together, limits.one_core[limit]);
+        const double together =
+            threads > 1 ? all_cores_rate(&state, limit, threads, limits.one_core[limit]) * quota : 0;
+        /* No gain at any limit tells a reader that the gain is unknown. */
+        limits.all_cores[limit] = fmax(state.is_disturbed ? 0 : together, limits.one_core[limit]);
     }
     munmap(buffer, chunks * CHUNK_BYTES);
     return limits;

@@ -1,6 +1,7 @@
 /* The machine's limits, and the arithmetic that each line does for a byte that it moves. `ops` has the speeds. */
 #include "analyze/ops/flops.h"
 #include "viewer_data/routes.h"
+#include "views/ops/notes.h"
 
 typedef struct {
     const char *line;
@@ -89,7 +90,10 @@ bool ss_route_roofline(const ss_route_call *asked) {
     const ss_machine_limits *limits = ss_limits_of_kind(selection->profile, ss_kind_in_focus(selection));
     ss_table *roofs = ss_result_add_table(asked->result, &limit_schema);
     ss_table *lines = ss_result_add_table(asked->result, &line_schema);
-    return !limits || (add_limits(roofs, limits->cores, limits->all_cores) &&
-                       (limits->cores <= 1 || add_limits(roofs, 1, limits->one_core)) &&
-                       add_lines(selection, lines, asked->result));
+    if (!limits) return true;
+    double all_cores[SS_LIMIT_COUNT];
+    for (ss_limit limit = 0; limit < SS_LIMIT_COUNT; limit++) all_cores[limit] = ss_rate_of_all_cores(limits, limit);
+    ss_note_estimated_limits(selection, asked->result);
+    return add_limits(roofs, limits->cores, all_cores) &&
+           (limits->cores <= 1 || add_limits(roofs, 1, limits->one_core)) && add_lines(selection, lines, asked->result);
 }

@@ -10,10 +10,10 @@ MS = 1_000_000
 SQUARE = [1000, 1000]
 
 
-def rows_of(folder, *records, rows=None, limits=True, by="name"):
+def rows_of(folder, *records, rows=None, limits=True, by="name", disturbed=False):
     process = Process()
     process.call(process.kind(), 5, 0, 200 * MS, step=trace(op("a", "Const", 0, 0, [], [SQUARE]), *records, rows=rows))
-    write(folder, {**process.files(), **(manifest() if limits else {})})
+    write(folder, {**process.files(), **(manifest(disturbed=disturbed) if limits else {})})
     return {row["name"]: (row["bound"], row["limit_share"]) for row in view("ops", "--by", by, folder)["ops"]}
 
 
@@ -47,6 +47,13 @@ def test_ops_side_by_side_share_the_cores(tmp_path):
 def test_unknown_without_limits_and_on_a_gpu(tmp_path):
     assert rows_of(tmp_path / "old", product("p"), limits=False)["p"] == (None, None)
     assert rows_of(tmp_path / "gpu", rows={GPU: [product("p")]})["p"] == (None, None)
+
+
+@pytest.mark.parametrize("disturbed", [False, True])
+def test_cores_that_were_measured_as_one_do_not_bring_ops_nearer_the_limit(tmp_path, disturbed):
+    assert rows_of(tmp_path, product("p"), disturbed=disturbed)["p"] == near("compute", 2e9 / 200e9 / 0.040)
+    assert ("estimate" in " ".join(view("ops", tmp_path)["notes"])) == disturbed
+    assert [row["flops_per_second"] is None for row in view("info", tmp_path)["limits"]] == [False, disturbed]
 
 
 def test_the_limits_survive_the_chrome_export(tmp_path):

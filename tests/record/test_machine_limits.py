@@ -10,10 +10,13 @@ RATES = ("flops_per_second", "cache_bytes_per_second", "memory_bytes_per_second"
 
 
 def test_the_limits_are_measured_after_the_program(tmp_path):
-    folder = tmp_path / "r"
-    during = run("record", "-o", folder, "--", STEPSCOPE, "info", "--table", "limits", "--csv", folder).stdout
-    assert len(during.splitlines()) == 1
-    rows = view("info", folder)["limits"]
+    for attempt in range(100):  # While other tests hold a core, the rates of all cores are unknown.
+        folder = tmp_path / str(attempt)
+        during = run("record", "-o", folder, "--", STEPSCOPE, "info", "--table", "limits", "--csv", folder).stdout
+        assert len(during.splitlines()) == 1
+        rows = view("info", folder)["limits"]
+        if rows[-1]["flops_per_second"] is not None:
+            break
     assert rows[0]["cores"] <= 1 and rows[0]["cores"] <= rows[-1]["cores"] <= len(os.sched_getaffinity(0))
     assert all(0 < rows[0][rate] <= rows[-1][rate] for rate in RATES)
 

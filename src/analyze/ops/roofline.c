@@ -132,7 +132,7 @@ static double cores_for(const ss_roofline *roofline, uint32_t execution) {
 
 static double rate_per_ns(const ss_machine_limits *limits, ss_limit limit, double cores) {
     const double part = limits->cores > 1 ? (cores - 1) / (limits->cores - 1) : 0;
-    return (limits->one_core[limit] + part * (limits->all_cores[limit] - limits->one_core[limit])) / 1e9;
+    return (limits->one_core[limit] + part * (ss_rate_of_all_cores(limits, limit) - limits->one_core[limit])) / 1e9;
 }
 
 double ss_roofline_bytes(const ss_roofline *roofline, uint32_t execution) {

@@ -1,4 +1,6 @@
 /* The files behind the profile, what was left out of them, and its devices, kinds of call and processes. */
+#include <math.h>
+
 #include "base/units.h"
 #include "model/device.h"
 #include "views/views.h"
@@ -209,6 +211,7 @@ static bool add_limit(ss_table *table, const char *run, double cores, const doub
 }
 
 static bool list_limits(const ss_profile *profile, ss_result *result) {
+    static const double unknown[SS_LIMIT_COUNT] = {NAN, NAN, NAN};
     ss_table *table = ss_result_add_table(result, &limit_schema);
     table->title = "The machine's limits";
     if (profile->runs.count > 1) ss_table_show(table, "run", SS_SHOWN, NULL);
@@ -217,7 +220,8 @@ static bool list_limits(const ss_profile *profile, ss_result *result) {
         const char *name = ss_text_at(profile, run->name);
         if (!ss_has_limits(limits)) continue;
         if (limits->cores > 1 && !add_limit(table, name, 1, limits->one_core)) return false;
-        if (!add_limit(table, name, limits->cores, limits->all_cores)) return false;
+        const double *rates = ss_lacks_all_cores(limits) ? unknown : limits->all_cores;
+        if (!add_limit(table, name, limits->cores, rates)) return false;
     }
     return true;
 }

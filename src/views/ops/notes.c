@@ -4,6 +4,7 @@
 #include "analyze/ops/flops.h"
 #include "analyze/ops/gpu_work.h"
 #include "analyze/ops/groups.h"
+#include "analyze/ops/roofline.h"
 #include "base/units.h"
 #include "model/tasks.h"
 
@@ -86,4 +87,11 @@ bool ss_note_untraced_gpus(const ss_selection *selection, ss_result *result) {
             : "Other kernels were traced, so CUPTI loaded, but lost or missed these. Trace fewer steps, or "
               "one GPU at a time.");
     return true;
+}
+
+void ss_note_estimated_limits(const ss_selection *selection, ss_result *result) {
+    const ss_machine_limits *limits = ss_limits_of_kind(selection->profile, ss_kind_in_focus(selection));
+    if (limits && ss_lacks_all_cores(limits))
+        ss_result_note(result, "The limits of all cores are an estimate from those of one, since their measurement was "
+                               "disturbed. Record again to measure them.");
 }

@@ -6,5 +6,6 @@
 
 bool ss_note_flops(const ss_selection *selection, const ss_op_total *totals, ss_result *result);
 void ss_note_lines(const ss_selection *selection, const ss_op_total *totals, ss_result *result);
+void ss_note_estimated_limits(const ss_selection *selection, ss_result *result);
 /* Returns whether there are any. */
 bool ss_note_untraced_gpus(const ss_selection *selection, ss_result *result);

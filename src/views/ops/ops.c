@@ -58,6 +58,7 @@ static bool view_ops(const ss_selection *selection, const ss_query *query, ss_re
     const bool ok = totals && ss_tabulate_ops(selection, totals, query->grouping, result) &&
                     summarise_ops(selection, totals, result) && ss_note_flops(selection, totals, result);
     if (ok) ss_note_untraced_gpus(selection, result);
+    if (ok) ss_note_estimated_limits(selection, result);
     if (ok && query->grouping.by == SS_BY_LINE) ss_note_lines(selection, totals, result);
     free(totals);
     return ok;
