@@ -37,6 +37,7 @@
     ROW(ss_rule_memory_leak) \
     ROW(ss_rule_mixed_precision) \
     ROW(ss_rule_out_of_memory) \
+    ROW(ss_rule_padding) \
     ROW(ss_rule_python_gap) \
     ROW(ss_rule_python_op) \
     ROW(ss_rule_repeated_rows) \

@@ -15,6 +15,9 @@ const ss_feed_field ss_feed_numbers[SS_FEED_NUMBER_COUNT] = {
     {"fetch_count", offsetof(ss_feeds, fetches)},
     {"fetched_bytes", offsetof(ss_feeds, fetched_bytes)},
     {"unchanged", offsetof(ss_feeds, is_unchanged)},
+    {"padded_length", offsetof(ss_feeds, padded_length)},
+    {"longest_sequence", offsetof(ss_feeds, longest_sequence)},
+    {"mean_sequence", offsetof(ss_feeds, mean_sequence)},
 };
 
 int64_t ss_feed_number(const ss_feeds *feeds, unsigned index) {

@@ -15,12 +15,14 @@ typedef struct {
     int64_t group;      /* Equal for kinds of one run that were given the same largest feed. */
     int64_t adds_feeds; /* A flag: it came later in its group, and was also given an array of its own. */
     int64_t fetches, fetched_bytes;
-    int64_t is_unchanged;                    /* A flag: all feeds and all results were the same at every look. */
+    int64_t is_unchanged; /* A flag: all feeds and all results were the same at every look. */
+    /* In steps, and 0 unless the sequences that it was fed or read are mostly padding. */
+    int64_t padded_length, longest_sequence, mean_sequence;
     ss_string constant_name, converted_name; /* Of the largest such feeds. Empty for the arguments of a function. */
 } ss_feeds;
 
 /* For readers and exports, in the journal's order. */
-enum { SS_FEED_NUMBER_COUNT = 12 };
+enum { SS_FEED_NUMBER_COUNT = 15 };
 typedef struct {
     const char *name;
     size_t offset;

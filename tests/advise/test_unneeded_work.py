@@ -135,3 +135,72 @@ def test_a_line_with_most_of_a_healthy_run_is_named(tmp_path):
 def test_a_product_of_which_a_slice_keeps_little(tmp_path, kept, is_found):
     ops = cheap("x", "_Arg"), product("y", "x", "x"), cheap("part", "StridedSlice", ["y"], kept)
     assert major(advise(tmp_path, *ops)) == [("hot-op", "train.py:11")] * is_found
+
+
+@pytest.mark.parametrize(("other_side", "is_found"), [("b", True), ("x", False)], ids=["two experts", "a mask"])
+def test_a_select_by_row_computes_both_sides_for_each(tmp_path, other_side, is_found):
+    ops = [cheap("x", "_Arg"), cheap("owners", "_Arg", shape=[1000]), product("a", "x", "x")]
+    ops += [cheap("pick", "Select", ["owners", "a", other_side]), *[product("b", "x", "x")] * is_found]
+    found = [row["line"] for row in advise(tmp_path, *ops)["advice"] if row["rule"] == "unused-result"]
+    assert found == ["train.py:13"] * is_found
+
+
+def encoded(ids, between):
+    rows = [*ids, 1000]
+    ops = [cheap("ids", "_Arg", shape=ids), cheap("table", "VariableV2", shape=[500, 1000])]
+    ops += [cheap("rows", "GatherV2", ["table", "ids"], rows), cheap("w", "VariableV2"), cheap("count", "VariableV2")]
+    ops += [cheap("between", between, ["rows"], rows), cheap("flat", "Reshape", ["between"])]
+    return [*ops, product("first", "flat", "w"), product("second", "first", "w")]
+
+
+@pytest.mark.parametrize(("assigned", "is_found"), [("count", True), ("w", False)])
+@pytest.mark.parametrize("write", ["AssignAdd", "StridedSliceAssign", "ScatterNdUpdate"])
+def test_a_metric_does_not_make_the_weights_change(tmp_path, write, assigned, is_found):
+    found = advise(tmp_path, *encoded([1000], "Relu"), cheap("add", write, [assigned, "ids"]))
+    assert major(found) == [("repeated-rows", "train.py:12")] * is_found
+
+
+@pytest.mark.parametrize(("between", "is_found"), [("Relu", True), ("Cumsum", False)])
+def test_the_rows_of_one_example_repeat_unless_they_are_mixed(tmp_path, between, is_found):
+    assert major(advise(tmp_path, *encoded([100, 10], between))) == [("repeated-rows", "train.py:12")] * is_found
+
+
+@pytest.mark.parametrize(
+    ("longest", "mean", "steps", "severities"),
+    [(30, 17, 400, ["high"]), (400, 60, 400, ["high"]), (400, 180, 400, ["low"]), (30, 17, 30, [])],
+    ids=["all are short", "a few are long", "many are long", "the model cuts them"],
+)
+def test_padding_counts_only_where_ops_go_through_it(tmp_path, longest, mean, steps, severities):
+    shape = [32, steps, 400]
+    ops = cheap("x", "_Arg", shape=shape), ("y", "BatchMatMul", 50, ["x", "x"], [shape])
+    found = advise(tmp_path, *ops, feeds={"rows": 32, "padded": 400, "longest": longest, "mean": mean})
+    assert [row["severity"] for row in found["advice"] if row["rule"] == "padding"] == severities
+
+
+def test_feature_maps_are_not_the_steps_of_padded_boxes(tmp_path):
+    shape = [8, 80, 80, 64]
+    ops = cheap("x", "_Arg", shape=shape), ("y", "Conv2D", 50, ["x", "x"], [shape])
+    found = advise(tmp_path, *ops, feeds={"rows": 8, "padded": 100, "longest": 20, "mean": 7})
+    assert "padding" not in [row["rule"] for row in found["advice"]]
+
+
+def test_two_masks_are_no_choice_of_experts(tmp_path):
+    ops = [cheap("x", "_Arg"), cheap("mask", "_Arg", shape=[1000]), product("a", "x", "x")]
+    ops += [cheap("y", "Select", ["mask", "a", "x"]), product("b", "y", "y"), cheap("z", "Select", ["mask", "x", "b"])]
+    assert major(advise(tmp_path, *ops)) == []
+
+
+@pytest.mark.parametrize(("lookups", "is_found"), [(1, False), (2, True)])
+def test_both_sides_of_a_pair_count_against_a_table_that_is_passed_in(tmp_path, lookups, is_found):
+    ops = [cheap("ids", "_Arg", shape=[1000]), cheap("table", "_Arg", shape=[500, 1000]), cheap("w", "VariableV2")]
+    for side in "ab"[:lookups]:
+        ops += [cheap(side, "GatherV2", ["table", "ids"]), product(f"{side}1", side, "w")]
+        ops.append(product(f"{side}2", f"{side}1", "w"))
+    assert major(advise(tmp_path, *ops)) == [("repeated-rows", "train.py:13")] * is_found
+
+
+def test_a_gather_within_each_example_has_no_table(tmp_path):
+    ops = [cheap("ids", "_Arg", shape=[100, 10]), cheap("states", "_Arg", shape=[100, 50, 1000])]
+    ops += [cheap("rows", "GatherV2", ["states", "ids"], [100, 10, 1000]), cheap("flat", "Reshape", ["rows"])]
+    ops += [cheap("w", "VariableV2"), product("first", "flat", "w"), product("second", "first", "w")]
+    assert major(advise(tmp_path, *ops)) == []

@@ -7,7 +7,8 @@ from .synthetic import EPOCH, EVENTS_HEADER, event, field, node, repeated, trace
 
 TRACED, COLD, FAILED = 1, 2, 4
 BETWEEN_CALLS, FEEDING, AROUND_CALLS, AWAITING_DEVICE = 1, 3, 7, 8
-FEED_FIELDS = "looks fed rank rows constant converted conversion group adds fetches fetched unchanged".split()
+FEED_FIELDS = """looks fed rank rows constant converted conversion group adds fetches fetched unchanged
+    padded longest mean""".split()
 
 
 def _record(kind, contents):

@@ -64,7 +64,7 @@ def _hook_new_modules() -> bool:
     """False if it must be asked again, because TensorFlow or Keras is still being imported."""
     global _calls, _hooked_modules
     modules = sys.modules.copy()
-    wanted = [name for name in modules if name in EAGER_MODULES or entry_points.has_any(name)]
+    wanted = [name for name in modules if name in EAGER_MODULES or entry_points.can_hook_late(name)]
     if _HAS_GREEN_THREADS or SESSION_MODULE not in modules or wanted == _hooked_modules:
         return True
     if any(_is_being_imported(modules.get(name)) for name in ("tensorflow", "keras", "tf_keras", *wanted)):

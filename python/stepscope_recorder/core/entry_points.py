@@ -20,6 +20,7 @@ _KERAS_MODEL = {
 }
 _KERAS_FILES = {"save": "save_model", "set-up": "load_model"}
 _KERAS_DTYPE = {"build": "set_floatx"}  # It takes no time, but advice needs its line.
+_KERAS_PADDING = {"": {"load": "pad_sequences"}}
 _KERAS_CALLABLE = {"set-up": "_make_callable"}  # The session optimises the graph here, and not in the first call.
 _CHECKPOINT = {"save": "save write", "set-up": "restore read"}
 _ESTIMATOR = {
@@ -89,6 +90,9 @@ _TABLE: "Dict[str, Dict[str, Dict[str, str]]]" = {
     "keras.backend_config": {"": _KERAS_DTYPE},
     "keras.backend.common": {"": _KERAS_DTYPE},
     "keras.backend.config": {"": _KERAS_DTYPE},
+    "keras_preprocessing.sequence": _KERAS_PADDING,
+    "keras.utils.data_utils": _KERAS_PADDING,
+    "keras.utils.sequence_utils": _KERAS_PADDING,
     "keras.engine.saving": {"": _KERAS_FILES},
     "keras.saving.save": {"": _KERAS_FILES},
     "keras.saving.saving_api": {"": _KERAS_FILES},
@@ -102,6 +106,7 @@ _PACKAGES = {
     "keras.src.": "keras.",
     "tf_keras.src.": "keras.",
     "keras.": "keras.",
+    "keras_preprocessing.": "keras_preprocessing.",
 }
 _PACKAGE_NAMES = tuple(_PACKAGES)
 # As people write them.
@@ -133,6 +138,11 @@ def _plain_name(module: str) -> "Optional[str]":
 
 def has_any(module: str) -> bool:
     return _plain_name(module) in _TABLE
+
+
+def can_hook_late(module: str) -> bool:
+    """A function that others have taken no longer pickles once it is hooked, and this one is given to pools."""
+    return has_any(module) and _TABLE[_plain_name(module) or ""] is not _KERAS_PADDING
 
 
 def _hook(owner: "Any", name: str, shown: str, phase: str) -> None:

@@ -5,6 +5,7 @@ import sys
 from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from ..storage import journal, store, wire
+from . import padding
 
 AS_IT_IS, FROM_LIST, FROM_OTHER_DTYPE = range(3)  # How TensorFlow has to convert a value.
 
@@ -19,6 +20,7 @@ class Value(NamedTuple):
     shape: Tuple[int, ...]
     size: int  # In bytes.
     digest: Any  # Equal for equal values. For one that cannot be read safely, equal to nothing else.
+    padded: Optional[padding.Padding] = None
 
 
 class Feed(NamedTuple):
@@ -67,6 +69,16 @@ def describe(value: Any, depth: int = 0) -> Value:
     return whole if kind in (list, tuple) else whole._replace(shape=whole.shape[1:])
 
 
+def describe_input(value: Any) -> Value:
+    """With its padding."""
+    numpy, found = sys.modules["numpy"], describe(value)
+    if not padding.may_fit(found.shape):
+        return found
+    if issubclass(type(value), numpy.ndarray):
+        return found._replace(padded=padding.of_array(numpy.ndarray.view(value, numpy.ndarray)))
+    return found._replace(padded=padding.of_rows(value)) if type(value) in (list, tuple) else found
+
+
 def _conversion(key: Any, value: Any) -> int:
     if type(value) is list:
         return FROM_LIST
@@ -81,7 +93,7 @@ def of_session(pairs: Iterable[Tuple[Any, Any]]) -> List[Feed]:
     found = []
     for key, value in pairs:
         name = key if type(key) is str else getattr(getattr(key, "op", None), "name", "")
-        found.append(Feed(name.partition(":")[0], describe(value), _conversion(key, value)))
+        found.append(Feed(name.partition(":")[0], describe_input(value), _conversion(key, value)))
     return found
 
 
@@ -118,6 +130,7 @@ class _History:
         self.constant: Dict[Any, Feed] = {}
         self.result_digests: List[Any] = []
         self.is_unchanged = False
+        self.paddings: List[Optional[padding.Padding]] = []  # Of the first looks that had any data.
 
     def note_feeds(self, feeds: List[Feed]) -> None:
         now = {_key(position, feed): feed for position, feed in enumerate(feeds)}
@@ -125,6 +138,19 @@ class _History:
         self.constant = {key: feed for key, feed in now.items() if self.looks == 0 or _is_fed_again(before, key, feed)}
         self.looks += 1
         self.feeds = feeds
+
+    def note_padding(self, of_pipeline: Optional[padding.Padding]) -> None:
+        found = padding.widest([of_pipeline, *(feed.value.padded for feed in self.feeds)])
+        has_data = found or any(padding.may_fit(feed.value.shape) for feed in self.feeds)
+        if has_data and self.looks <= _USUAL_LOOKS:
+            self.paddings.append(found)
+
+    def _fixed_padding(self) -> padding.Padding:
+        """Zeros unless all looks found one width. Batches that are padded each by itself have had the fix."""
+        found = list(filter(None, self.paddings))
+        if len(found) < len(self.paddings) or len({one.width for one in found}) != 1:
+            return padding.Padding(0, 0, 0)
+        return max(found)._replace(mean=sum(one.mean for one in found) // len(found))
 
     def note_results(self, results: List[Value]) -> None:
         digests = [result.digest for result in results]
@@ -169,6 +195,7 @@ class _History:
             len(results),
             sum(result.size for result in results),
             self.is_unchanged and self.looks > 1,
+            *self._fixed_padding(),
         )
         head = wire.number(1, self.number) + wire.text(2, _name_of_largest(constant))
         head += wire.text(3, _name_of_largest(converted))
@@ -193,12 +220,13 @@ class Feeds:
         history = self._histories.get(kind)
         return history is None or history.looks < _USUAL_LOOKS or bool(history.constant) or history.is_unchanged
 
-    def add(self, kind: int, feeds: List[Feed], result: Any) -> None:
-        """A call has ended well. `result` is None if it was not looked at."""
+    def add(self, kind: int, feeds: List[Feed], result: Any, of_pipeline: Optional[padding.Padding]) -> None:
+        """A call has ended well. `result` is None if it was not looked at. `of_pipeline` is of what it read."""
         results = [describe(leaf) for leaf in _leaves(result)]
         with self._store.lock:
             history = self._histories.setdefault(kind, _History(kind))
             history.note_feeds(feeds)
+            history.note_padding(of_pipeline)
             history.note_results(results)
             self._recent.pop(kind, None)
             others = reversed(self._recent.values()) if feeds else iter(())

@@ -380,7 +380,7 @@ class Recorder:
             self.log.add(kind, call.flags, call.index, call.began, seconds, call.period_ns, graph._version)
             self.write_calls()
         if self.is_on and call.fed is not None and not failed:
-            self._feeds.add(kind.number, call.fed, call.result)
+            self._feeds.add(kind.number, call.fed, call.result, self._pipelines.padding_read_by(kind.number))
         if self.is_on and call.has_new_graph:
             self._functions.note_retrace(kind, seconds)
         if self.is_on and call.flags & journal.COLD and not call.flags & (journal.TRACED | journal.FAILED):

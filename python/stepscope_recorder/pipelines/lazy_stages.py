@@ -35,6 +35,6 @@ def describe(last: Any) -> Optional[stages.Stage]:
     for dataset in reversed(datasets):
         name, stage = stages.type_of(dataset), stages.stage_of(dataset) or stages.stage_of(_wrapped_by(dataset))
         if stage is None and name:
-            stage = stages.describe(name, dataset, dataset._stepscope_stack, None)
+            stage = stages.describe(name, dataset, dataset._stepscope_stack, None, reads_arrays=True)
         dataset._stepscope_stage = stage and stages.with_record_count(stage, dataset)
     return stages.stage_of(last)

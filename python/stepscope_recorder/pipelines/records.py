@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
+from ..core import padding
 from ..storage import journal, source, stacks, store, wire
 from . import stages
 
@@ -78,6 +79,9 @@ class Writer:
         self._latest[kind] = (count, tag, pipelines)
         if count & (count - 1) == 0:
             self._write(tag, pipelines)
+
+    def padding_read_by(self, kind: int) -> Optional[padding.Padding]:
+        return padding.widest(one.last.padded for one in self._latest[kind][2]) if kind in self._latest else None
 
     def _write(self, tag: str, pipelines: List[Pipeline]) -> None:
         records = b"".join(_record(tag, pipeline) for pipeline in pipelines)

@@ -5,6 +5,7 @@ import re
 from types import FrameType
 from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from ..core import padding
 from ..storage import graphs, stacks
 from ..tf2 import origins
 from . import files, python_code
@@ -22,6 +23,7 @@ _UNTIMED_OPS = ("Const", "Placeholder", "Identity", "NoOp")
 _KEEP_COUNT = ("Map", "Shuffle", "Cache", "Prefetch", "Options", "Model", "Optimize", "Filter", "Parse", "Ignore")
 _FILE_READERS = {"TFRecordDataset": False, "TextLineDataset": True}  # Whether they are of text.
 _MOST_STAGES = 64
+_MOST_COPIED_BYTES = 48 << 20
 _MOST_OPS, _MOST_PLACES_OF_TYPE, _MOST_FILES = 2000, 8, 100000
 
 
@@ -39,6 +41,7 @@ class Stage(NamedTuple):
     python: Optional[python_code.Reach] = None  # What its py_funcs run.
     draws_random: bool = False
     keeps_state: bool = False
+    padded: Optional[padding.Padding] = None  # Of the arrays that it or an earlier stage holds.
 
 
 def stage_of(handle: Any) -> Optional[Stage]:
@@ -95,6 +98,25 @@ def _length(members: Dict[str, Any]) -> Optional[int]:
     tensors = _flat(members.get("_tensors", ()))
     sizes = tensors[0].shape.as_list() if tensors and tensors[0].shape.ndims else [None]
     return sizes[0]
+
+
+def _padding_of(tensor: Any) -> Optional[padding.Padding]:
+    """A graph's constant can only be read by copying it, so that is done only for what may be ids."""
+    shape = getattr(tensor, "shape", None)
+    if shape is None or not shape.ndims or not padding.may_fit(shape.as_list()):
+        return None
+    if type(tensor).__name__ == "EagerTensor":
+        from ..tf2 import devices  # Slow to load, and `apply` never needs it.
+
+        device = getattr(tensor, "backing_device", "")  # Version 1.10 lacks it.
+        is_at_hand = "localhost" in device and ":CPU:" in device and not devices.is_asynchronous()
+        is_numeric = tensor.dtype.is_integer or tensor.dtype.is_floating
+        return padding.of_array(tensor._numpy()) if is_at_hand and is_numeric else None
+    may_be_ids = (
+        tensor.dtype.is_integer and shape.ndims == 2 and shape.num_elements() * tensor.dtype.size <= _MOST_COPIED_BYTES
+    )
+    array = _value(tensor) if may_be_ids and tensor.op.type == "Const" else None
+    return None if array is None else padding.of_array(array)
 
 
 def _count(name: str, members: Dict[str, Any], before: Optional[Stage]) -> Tuple[Optional[int], bool]:
@@ -229,7 +251,9 @@ def _is_tensorflows(dataset: Any) -> bool:
     return str(type(dataset).__module__).startswith(("tensorflow.", "tensorflow_core."))
 
 
-def describe(name: str, dataset: Any, stack: List[stacks.Place], caller: Optional[FrameType]) -> Stage:
+def describe(
+    name: str, dataset: Any, stack: List[stacks.Place], caller: Optional[FrameType], reads_arrays: bool
+) -> Stage:
     is_known = _is_tensorflows(dataset)
     members = vars(dataset) if is_known else {"_input_dataset": vars(dataset).get("_input_dataset")}
     source, *others = _sources(members) or [None]
@@ -247,6 +271,8 @@ def describe(name: str, dataset: Any, stack: List[stacks.Place], caller: Optiona
     }
     bits = sum(bit for bit, is_set in traits.items() if is_set)
     stage = Stage(name, stack, source, bits, size, parallelism, elements, element_bytes, {}, ())
+    own = map(_padding_of, _flat(members.get("_tensors", ())) if reads_arrays else ())
+    stage = stage._replace(padded=padding.widest([*own, *(one.padded for one in (source, *others) if one)]))
     wrapper = next((members[key] for key in ("_map_func", "_predicate", "_scan_func") if key in members), None)
     return stage if wrapper is None else _with_function(stage, wrapper, caller)
 
@@ -277,12 +303,12 @@ def type_of(dataset: Any) -> Optional[str]:
     return named.group(1) if named else None
 
 
-def note_dataset(dataset: Any, handle: Any, caller: FrameType) -> None:
+def note_dataset(dataset: Any, handle: Any, caller: FrameType, reads_arrays: bool) -> None:
     """The stage is kept on the dataset's handle, which is all that a function is given."""
     name, known = type_of(dataset), stage_of(handle)
     if not name or not hasattr(handle, "__dict__"):
         return
     if known is None:
-        handle._stepscope_stage = describe(name, dataset, stacks.stack_of(caller), caller)
+        handle._stepscope_stage = describe(name, dataset, stacks.stack_of(caller), caller, reads_arrays)
     else:
         handle._stepscope_stage = with_record_count(known, dataset)

@@ -279,7 +279,7 @@ def install_late(session_module: Any) -> guard.Guard:
         install(session_module, None)
         _patch_runtime_entry(session_class, watch)
     eager_hooks.install_imported(watch)
-    for name in filter(entry_points.has_any, list(sys.modules)):
+    for name in filter(entry_points.can_hook_late, list(sys.modules)):
         entry_points.install(sys.modules[name], name)
     return watch
 

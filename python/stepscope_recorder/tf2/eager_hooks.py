@@ -172,7 +172,7 @@ def _patch_dataset(module: Any, watch: guard.Guard) -> None:
     def initialise(self: Any, variant_tensor: Any) -> None:
         original(self, variant_tensor)
         caller = _getframe(1)
-        watch.attempt(lambda: stages.note_dataset(self, variant_tensor, caller))
+        watch.attempt(lambda: stages.note_dataset(self, variant_tensor, caller, reads_arrays=True))
 
     _patch_graph_iterators(module.DatasetV1, watch)
 

@@ -105,7 +105,7 @@ def arguments_fed(target: Target, inputs: List[Any]) -> Optional[List[feeds.Feed
     numeric = [one for one in tensors if one.dtype.is_floating or one.dtype.is_integer]
     if not all("/job:localhost/" in one.backing_device and ":CPU:" in one.backing_device for one in numeric):
         return None
-    return [feeds.Feed("", feeds.describe(one._numpy()), tensor_id=one._id) for one in numeric]
+    return [feeds.Feed("", feeds.describe_input(one._numpy()), tensor_id=one._id) for one in numeric]
 
 
 def _describe_argument(value: Any) -> str:

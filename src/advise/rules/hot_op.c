@@ -3,6 +3,7 @@
 #include "advise/gpu_time.h"
 #include "advise/op_causes.h"
 #include "analyze/ops/invariants.h"
+#include "analyze/ops/while_loops.h"
 
 enum {
     MOST_CANDIDATES = 5000, /* An op with less than one such part of op time is not looked at for a cause. */
@@ -155,6 +156,31 @@ static bool check_invariants(ss_rule_context *context, const ss_dataflow *flow) 
                (ss_finding){.fix = "Compute the result once, before the loop, and keep it in a variable, as in "
                                    "`tf.Variable(tf.math.l2_normalize(weight_matrix, 1), trainable=False)`.",
                             .caution = "It must be computed again whenever those variables are trained or restored."});
+}
+
+static bool runs_in_rounds(const ss_rule_context *context, uint32_t op) {
+    enum { FEWEST_ROUNDS = 4 };
+    return ss_is_unexplained(context, op) && !ss_is_tiny(context, op) &&
+           ss_per_step(context->usage->selection, context->totals[op].amounts.executions) >= FEWEST_ROUNDS;
+}
+
+static bool check_loop_invariants(ss_rule_context *context, const ss_dataflow *flow) {
+    uint32_t first = 0;
+    while (first < context->profile->ops.count && !runs_in_rounds(context, first)) first++;
+    if (first == context->profile->ops.count) return true;
+    memset(context->chosen, 0, context->profile->ops.count);
+    ss_while_loops loops;
+    const bool ok =
+        ss_find_while_loops(flow, context->totals, &loops) && ss_mark_loop_invariants(flow, &loops, context->chosen);
+    ss_while_loops_free(&loops);
+    for (uint32_t i = 0; i < context->profile->ops.count; i++)
+        context->chosen[i] = context->chosen[i] && runs_in_rounds(context, i);
+    ss_chosen_ops ops;
+    if (!ok || !ss_sum_chosen(context, &ops)) return false;
+    return ops.share < least_invariant_share ||
+           report(
+               context, &ops, "They run in each round of a loop in the graph, and read nothing that the loop changes.",
+               (ss_finding){.fix = "Compute the result once, just before that loop, and use it in the loop's body."});
 }
 
 /* `jacobian` vectorises its gradients, and names each op that it makes for that. */
@@ -321,7 +347,8 @@ static bool check_dataflow(ss_rule_context *context) {
     if (first == context->profile->ops.count) return true;
     ss_dataflow flow;
     const bool ok = ss_dataflow_open(&flow, context->profile, context->totals) && check_jacobians(context, &flow) &&
-                    check_causes(context, &flow) && check_invariants(context, &flow);
+                    check_causes(context, &flow) && check_invariants(context, &flow) &&
+                    check_loop_invariants(context, &flow);
     ss_dataflow_free(&flow);
     return ok;
 }

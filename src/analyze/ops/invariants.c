@@ -4,16 +4,26 @@ static ss_bytes type_of(const ss_profile *profile, uint32_t op) {
     return ss_bytes_at(profile, profile->ops.items[op].type);
 }
 
-/* Calls that only set up, such as an initializer's, do not count. */
-static bool may_change_variables(const ss_profile *profile, const ss_op_total *totals) {
+/* ScatterNd itself makes a new tensor. */
+static bool assigns(ss_bytes type) {
+    return ss_contains(type, "Assign") ||
+           (ss_starts_with_any(type, SS_NAMES("Scatter", "ResourceScatter")) && !ss_is(type, "ScatterNd"));
+}
+
+/* Marks those that these calls assign to, such as a metric's. False if any variable may change. Calls that only set
+ * up, such as an initializer's, do not count. */
+static bool mark_changed_variables(const ss_dataflow *flow, const ss_op_total *totals, bool *varies) {
+    const ss_profile *profile = flow->profile;
     for (uint32_t i = 0; i < profile->ops.count; i++) {
-        const bool assigns = ss_starts_with_any(
-            type_of(profile, i), SS_NAMES("Assign", "ScatterAdd", "ScatterSub", "ScatterUpdate", "ResourceScatter"));
-        if (profile->ops.items[i].traits.is_update || profile->ops.items[i].traits.is_gradient ||
-            (assigns && totals[i].amounts.executions))
-            return true;
+        if (profile->ops.items[i].traits.is_update || profile->ops.items[i].traits.is_gradient) return false;
+        if (!totals[i].amounts.executions || !assigns(type_of(profile, i))) continue;
+        const uint32_t target = ss_source_op(flow, i, 0);
+        if (target == SS_NONE ||
+            !(profile->ops.items[target].traits.is_variable || ss_is(type_of(profile, target), "_Arg")))
+            return false;
+        varies[target] = true;
     }
-    return false;
+    return true;
 }
 
 static bool is_handle(const ss_dataflow *flow, uint32_t op) {
@@ -40,14 +50,15 @@ static bool brings_new_data(const ss_dataflow *flow, uint32_t op) {
 
 bool ss_mark_invariants(const ss_dataflow *flow, const ss_op_total *totals, bool *is_invariant) {
     const ss_profile *profile = flow->profile;
-    if (may_change_variables(profile, totals)) return true;
     bool *varies = SS_NEW_ARRAY(bool, profile->ops.count);
+    const bool has_fixed_weights = varies && mark_changed_variables(flow, totals, varies);
     bool any_varies = false;
-    for (uint32_t i = 0; varies && i < profile->ops.count; i++) {
-        varies[i] = totals[i].amounts.executions && brings_new_data(flow, i);
-        any_varies |= varies[i] && ss_outputs_have_any(profile, totals[i].outputs);
+    for (uint32_t i = 0; has_fixed_weights && i < profile->ops.count; i++) {
+        const bool is_new = totals[i].amounts.executions && brings_new_data(flow, i);
+        varies[i] |= is_new;
+        any_varies |= is_new && ss_outputs_have_any(profile, totals[i].outputs);
     }
-    const bool ok = varies && ss_mark_downstream(flow, varies);
+    const bool ok = varies && (!any_varies || ss_mark_downstream(flow, varies));
     for (uint32_t i = 0; ok && any_varies && i < profile->ops.count; i++)
         is_invariant[i] = totals[i].amounts.executions && !varies[i];
     free(varies);

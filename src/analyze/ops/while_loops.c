@@ -53,6 +53,13 @@ static bool is_constant(const ss_dataflow *flow, uint32_t op) {
            (has_type(flow, op, " Merge ") && stays_the_same(flow, op));
 }
 
+/* The same, but not behind a branch, nor for want of a trace. */
+static bool is_known_constant(const ss_dataflow *flow, uint32_t op) {
+    if (has_type(flow, op, " Switch ") && has_type(flow, ss_input_op(flow, op, 1), " LoopCond "))
+        return has_type(flow, ss_input_op(flow, op, 0), " Merge ") && is_constant(flow, op);
+    return has_type(flow, op, " Const HostConst Enter ");
+}
+
 /* It goes up or down by a constant. */
 static bool is_counter(const ss_dataflow *flow, const ss_op_total *totals, uint32_t update) {
     const uint8_t dtype = flow->profile->ops.items[update].attributes.dtype;
@@ -96,8 +103,8 @@ static bool is_loop_variable(const ss_dataflow *flow, uint32_t op) {
 
 static bool has_side_effect(const ss_profile *profile, const ss_op *op) {
     return op->traits.is_update || op->traits.runs_python || op->waits_for == SS_WAITS_FOR_INPUT ||
-           ss_starts_with_any(ss_bytes_at(profile, op->type), SS_NAMES("Assign", "ResourceScatter", "ScatterUpdate",
-                                                                       "ScatterAdd", "ScatterSub", "QueueEnqueue"));
+           ss_contains_any(ss_bytes_at(profile, op->type), SS_NAMES("Assign", "ResourceScatter", "ScatterUpdate",
+                                                                    "ScatterAdd", "ScatterSub", "QueueEnqueue"));
 }
 
 bool ss_find_while_loops(const ss_dataflow *flow, const ss_op_total *totals, ss_while_loops *loops) {
@@ -122,6 +129,48 @@ bool ss_find_while_loops(const ss_dataflow *flow, const ss_op_total *totals, ss_
     /* A trace that lacks a loop's variables says nothing of its iterations. */
     for (uint32_t op = 0; op < profile->ops.count; op++) loops->is_ordered[op] |= !has_variable[op];
     free(has_variable);
+    return true;
+}
+
+/* Its result follows from its inputs, and those are known to be the same in each round. */
+static bool repeats_result(const ss_dataflow *flow, uint32_t op, const bool *is_invariant) {
+    const ss_op *own = &flow->profile->ops.items[op];
+    if (own->waits_for ||
+        ss_contains_any(ss_bytes_at(flow->profile, own->type),
+                        SS_NAMES("Random", "Normal", "Multinomial", "Sample", "Rng", "Stack", "TensorArray", "Lookup",
+                                 "Call", "If", "Case", "While", "Merge", "Switch", "Enter", "Exit", "NextIteration")))
+        return false;
+    for (uint32_t i = 0; i < own->inputs.count; i++) {
+        const uint32_t from = ss_input_op(flow, op, i);
+        if (flow->profile->edges.items[own->inputs.first + i].slot != SS_CONTROL_SLOT &&
+            (from == SS_NONE || !is_invariant[from]))
+            return false;
+    }
+    return true;
+}
+
+bool ss_mark_loop_invariants(const ss_dataflow *flow, const ss_while_loops *loops, bool *is_invariant) {
+    const ss_profile *profile = flow->profile;
+    for (uint32_t op = 0; op < profile->ops.count; op++) {
+        if (loops->loop_of[op] != SS_NONE && has_side_effect(profile, &profile->ops.items[op])) return true;
+    }
+    uint32_t *waiting = SS_NEW_ARRAY(uint32_t, profile->ops.count);
+    if (!waiting) return false;
+    uint32_t count = 0;
+    for (uint32_t op = 0; op < profile->ops.count; op++) {
+        is_invariant[op] = loops->loop_of[op] != SS_NONE && is_known_constant(flow, op);
+        if (is_invariant[op]) waiting[count++] = op;
+    }
+    while (count > 0) {
+        const ss_range readers = ss_readers_of(flow, waiting[--count]);
+        SS_EACH(i, readers) {
+            const uint32_t reader = flow->readers[i];
+            if (is_invariant[reader] || !repeats_result(flow, reader, is_invariant)) continue;
+            is_invariant[reader] = true;
+            waiting[count++] = reader;
+        }
+    }
+    free(waiting);
     return true;
 }
 

@@ -12,4 +12,6 @@ typedef struct {
 
 /* Free them even on failure. */
 bool ss_find_while_loops(const ss_dataflow *flow, const ss_op_total *totals, ss_while_loops *loops);
+/* Marks, by op, those in a loop that compute the same in each of its rounds. */
+bool ss_mark_loop_invariants(const ss_dataflow *flow, const ss_while_loops *loops, bool *is_invariant);
 void ss_while_loops_free(ss_while_loops *loops);

@@ -45,3 +45,7 @@ def feature_maps(names):
 
 def time_major_inputs(names):
     return tf.ones([5, 8, 4])
+
+
+def token_lists(names):
+    return [[1, 2, 3], [4]]

@@ -171,7 +171,7 @@ def _describe_stages(dataset_class: Any) -> None:
         if stacks.is_own(caller.f_code.co_filename):
             return  # The recorder is here too, and does this.
         with contextlib.suppress(Exception):  # Then no change is offered after it.
-            stages.note_dataset(dataset, variant_tensor, caller)
+            stages.note_dataset(dataset, variant_tensor, caller, reads_arrays=False)
 
     dataset_class.__init__ = initialise
 

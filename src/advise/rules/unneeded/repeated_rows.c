@@ -7,7 +7,7 @@ static const double least_repeats = 3;
 /* Of op time. */
 static const double least_share = 0.4;
 /* One product after a lookup is how any model of words begins. */
-enum { FEWEST_LAYERS = 2, FEWEST_LOOKUPS = 16, MOST_SIZES = 5 };
+enum { FEWEST_LAYERS = 2, FEWEST_LOOKUPS = 16, MOST_SIZES = 5, MOST_READERS = 16 };
 
 /* Of an op each of whose rows depends on one row of a lookup, and else only on weights. */
 typedef struct {
@@ -24,16 +24,33 @@ typedef struct {
     uint32_t *waiting;
 } search;
 
-static int64_t rows_of(const ss_rule_context *context, uint32_t op) {
+static int64_t rows_of(const ss_rule_context *context, uint32_t lookup) {
+    return ss_shape_elements(context->totals[lookup].inputs[1]);
+}
+
+/* Its output's first axes, but not all of them, have so many together. */
+static bool has_rows(const ss_rule_context *context, uint32_t op, uint32_t lookup) {
     const ss_shape shape = ss_output_shape(context->profile, context->totals[op].outputs, 0);
-    return shape.rank >= 2 ? shape.dims[0] : SS_UNKNOWN;
+    for (int64_t axes = 1; axes < shape.rank && axes <= context->totals[lookup].inputs[1].rank; axes++) {
+        if (ss_shape_elements((ss_shape){shape.dims, axes}) == rows_of(context, lookup)) return true;
+    }
+    return false;
 }
 
 static bool looks_rows_up(const ss_rule_context *context, uint32_t op) {
-    const ss_op_total *total = &context->totals[op];
-    return total->seen && total->inputs[1].rank == 1 && total->inputs[1].dims[0] >= FEWEST_LOOKUPS &&
+    return context->totals[op].seen && rows_of(context, op) >= FEWEST_LOOKUPS &&
            ss_is_any(ss_type_of(context, op), SS_NAMES("Gather", "GatherV2", "ResourceGather")) &&
-           rows_of(context, op) == total->inputs[1].dims[0];
+           has_rows(context, op, op);
+}
+
+static bool is_bias(ss_shape shape) { return shape.rank > 0 && ss_shape_elements(shape) == shape.dims[shape.rank - 1]; }
+
+/* With several ids for an example, other ops can mix its rows or add their positions. */
+static bool keeps_rows_apart(const ss_rule_context *context, uint32_t op, uint32_t lookup) {
+    const ss_bytes type = ss_type_of(context, op);
+    return context->totals[lookup].inputs[1].rank == 1 || ss_contains(type, "MatMul") ||
+           ss_lists_word(" Reshape Identity BiasAdd Relu Relu6 LeakyRelu Elu Selu Tanh Sigmoid ", type) ||
+           (ss_lists_word(" Add AddV2 ", type) && is_bias(context->totals[op].inputs[1]));
 }
 
 static ss_shape table_of(const search *state, uint32_t lookup) {
@@ -55,16 +72,26 @@ static bool has_fixed_table(const search *state, uint32_t lookup) {
                                             feeds->fed_bytes < ss_shape_elements(table_of(state, lookup))));
 }
 
-/* The rows that it looks up while its table stays the same: in the whole run, or else in one call. */
+/* The rows that are looked up in its table while that stays the same: in the whole run, or else in one call. */
 static double count_lookups(const search *state, uint32_t lookup) {
     const ss_rule_context *context = state->context;
     const int64_t calls = ss_max(context->profile->kinds.items[context->usage->kind].call_count, 1);
-    return (double)rows_of(context, lookup) * (has_fixed_table(state, lookup) ? (double)calls : 1);
+    const uint32_t table = ss_input_op(&state->flow, lookup, 0);
+    double rows = (double)rows_of(context, lookup);
+    SS_EACH(i, table == SS_NONE ? (ss_range){0} : ss_readers_of(&state->flow, table)) {
+        const uint32_t other = state->flow.readers[i];
+        if (i - ss_readers_of(&state->flow, table).first == MOST_READERS) break;
+        if (other != lookup && looks_rows_up(context, other)) rows += (double)rows_of(context, other);
+    }
+    return rows * (has_fixed_table(state, lookup) ? (double)calls : 1);
 }
 
 static bool repeats(const search *state, uint32_t lookup) {
     const ss_shape table = table_of(state, lookup);
-    return table.rank >= 2 && table.dims[0] > 0 &&
+    const ss_op_total *total = &state->context->totals[lookup];
+    /* A gather with batch_dims has fewer axes, and takes each example's rows from a table of its own. */
+    const int64_t rank = ss_output_shape(state->context->profile, total->outputs, 0).rank;
+    return table.rank >= 2 && table.dims[0] > 0 && rank == total->inputs[1].rank + table.rank - 1 &&
            count_lookups(state, lookup) >= least_repeats * (double)table.dims[0];
 }
 
@@ -79,7 +106,7 @@ static lineage lineage_of(const search *state, uint32_t op, uint32_t lookup) {
     const ss_range inputs = context->profile->ops.items[op].inputs;
     const bool is_product = ss_traits_of(context, op).is_product;
     int64_t layers = 0;
-    if (rows_of(context, op) != rows_of(context, lookup) || !ss_is_unexplained(context, op) ||
+    if (!has_rows(context, op, lookup) || !keeps_rows_apart(context, op, lookup) || !ss_is_unexplained(context, op) ||
         ss_traits_of(context, op).runs_python)
         return (lineage){0};
     for (uint32_t i = 0; i < inputs.count; i++) {
@@ -137,7 +164,7 @@ static bool report(search *state) {
     ss_finding finding = {
         .evidence = ss_result_format(
             context->result,
-            "This line looks up %s in %s, from a table of only %s. Each then goes through the same layers, whose "
+            "The program looks up %s in %s, from a table of only %s. Each then goes through the same layers, whose "
             "weights never change. That takes %s a step, %s of op time.",
             ss_plural_phrase(ss_round(count_lookups(state, slowest)), "row").text,
             has_fixed_table(state, slowest) ? "the run" : "a call",

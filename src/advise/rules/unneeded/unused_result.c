@@ -6,8 +6,9 @@
 /* Of op time. With less, nothing notable is gained; with the second, about a half. */
 static const double least_share = 0.1;
 static const double major_share = 0.3;
+static const double least_side_share = 0.01;
 /* A program can pick each branch in turn, so several steps are looked at, unless they are large. */
-enum { MOST_STEPS = 16, MOST_EXECUTIONS = 200000 };
+enum { MOST_STEPS = 16, MOST_EXECUTIONS = 200000, MOST_ROW_SELECTS = 64 };
 /* The inputs of a Switch and of a Select. */
 enum { SWITCH_PREDICATE = 1, SELECT_CONDITION = 0, SELECT_THEN = 1, SELECT_ELSE = 2 };
 
@@ -38,6 +39,16 @@ static bool is_branch(const ss_rule_context *context, uint32_t id) {
 static bool selects_whole_tensor(const ss_rule_context *context, uint32_t op) {
     return context->totals[op].seen && ss_shape_elements(context->totals[op].inputs[SELECT_CONDITION]) == 1 &&
            ss_shape_elements(context->totals[op].inputs[SELECT_THEN]) > 1;
+}
+
+/* A recurrent layer has these in its loop, to keep the state of sequences that have ended. */
+static bool selects_rows(const ss_rule_context *context, uint32_t op) {
+    const ss_op_total *total = &context->totals[op];
+    const ss_shape condition = total->inputs[SELECT_CONDITION];
+    const ss_shape side = total->inputs[SELECT_THEN];
+    return total->seen && total->amounts.executions <= context->usage->selection->step_count && side.rank > 1 &&
+           side.dims[0] > 1 && ss_shape_elements(side) > side.dims[0] && condition.rank > 0 &&
+           condition.dims[0] == side.dims[0] && ss_shape_elements(condition) == side.dims[0];
 }
 
 static bool only_computes(const ss_rule_context *context, uint32_t op) {
@@ -164,30 +175,52 @@ static double drop_at_selects(search *state, const ss_indices *selects, uint32_t
     return state->dropped_ns;
 }
 
+/* Leaves out masks: those with a side that costs next to nothing. */
+static void keep_two_sided(search *state, ss_indices *selects) {
+    const double least_ns = least_side_share * (double)state->context->op_ns;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < selects->count && i < MOST_ROW_SELECTS; i++) {
+        const ss_indices one = {.items = &selects->items[i], .count = 1};
+        if (drop_at_selects(state, &one, SELECT_THEN) >= least_ns &&
+            drop_at_selects(state, &one, SELECT_ELSE) >= least_ns)
+            selects->items[kept++] = selects->items[i];
+    }
+    selects->count = kept;
+}
+
+static const char fix_for_rows[] =
+    "Give each side only its own rows. Split them, and their numbers, with tf.dynamic_partition; run each part through "
+    "its side; and put the results back in order with tf.dynamic_stitch.";
+
 /* A trace does not say which side was kept, so the cheaper one decides whether this is a fault. */
-static bool check_selects(search *state, const ss_indices *selects) {
+static bool check_selects(search *state, ss_indices *selects, bool is_by_row) {
     ss_rule_context *context = state->context;
+    if (is_by_row) keep_two_sided(state, selects);
     memset(context->chosen, 0, context->profile->ops.count);
     state->most_ns = 0;
     const double then_ns = drop_at_selects(state, selects, SELECT_THEN);
     const double else_ns = drop_at_selects(state, selects, SELECT_ELSE);
-    if (fmax(then_ns, else_ns) < major_share * (double)context->op_ns) return true;
+    const bool is_minor = fmin(then_ns, else_ns) < major_share / 2 * (double)context->op_ns;
+    if (fmax(then_ns, else_ns) < major_share * (double)context->op_ns || (is_by_row && is_minor)) return true;
     ss_chosen_ops ops;
     if (!ss_sum_chosen(context, &ops)) return false;
     ss_finding finding = {
-        .evidence = ss_result_format(context->result,
-                                     "One condition picks a whole tensor here, and the other is computed all the same. "
-                                     "The two take %s and %s a step, together %s of op time.",
-                                     ss_step_phrase(context, ss_round(then_ns)).text,
-                                     ss_step_phrase(context, ss_round(else_ns)).text, ss_share_phrase(ops.share).text),
+        .evidence = ss_result_format(
+            context->result, "%s The two take %s and %s a step, together %s of op time.",
+            is_by_row ? "Each row is taken from one side here, and both sides are computed for all rows."
+                      : "One condition picks a whole tensor here, and the other is computed all the same.",
+            ss_step_phrase(context, ss_round(then_ns)).text, ss_step_phrase(context, ss_round(else_ns)).text,
+            ss_share_phrase(ops.share).text),
         .ops = ops.names,
         .frame = state->frame == SS_NONE ? ops.frame : state->frame,
         .is_bound = true,
-        .is_minor = fmin(then_ns, else_ns) < major_share / 2 * (double)context->op_ns};
+        .fix = is_by_row ? fix_for_rows : NULL,
+        .is_minor = is_minor};
     return ss_predict_saving(context, &ops, 1, &finding.speedup) && ss_add_finding(context, finding);
 }
 
-static bool check_dropped(ss_rule_context *context, const ss_indices *branches, const ss_indices *selects) {
+static bool check_dropped(ss_rule_context *context, const ss_indices *branches, ss_indices *selects,
+                          ss_indices *row_selects) {
     const uint32_t count = context->profile->ops.count;
     search state = {.context = context,
                     .ran = SS_NEW_ARRAY(bool, count),
@@ -198,7 +231,8 @@ static bool check_dropped(ss_rule_context *context, const ss_indices *branches, 
     const bool ok = state.ran && state.outputs && state.readers && state.waiting &&
                     ss_dataflow_open(&state.flow, context->profile, context->totals) &&
                     (branches->count == 0 || check_branches(&state, branches)) &&
-                    (selects->count == 0 || check_selects(&state, selects));
+                    (selects->count == 0 || check_selects(&state, selects, false)) &&
+                    (row_selects->count == 0 || check_selects(&state, row_selects, true));
     ss_dataflow_free(&state.flow);
     free(state.ran);
     free(state.outputs);
@@ -215,15 +249,20 @@ static bool check(ss_rule_context *context) {
                                ss_pool_find(&profile->strings, ss_bytes_of("SelectV2"))};
     ss_indices branches = {0};
     ss_indices selects = {0};
+    ss_indices row_selects = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < profile->ops.count; i++) {
         const ss_string type = profile->ops.items[i].type;
         if ((type == types[0] || type == types[1]) && is_branch(context, i)) ok = SS_PUSH(branches, i);
-        if ((type == types[2] || type == types[3]) && selects_whole_tensor(context, i)) ok = SS_PUSH(selects, i);
+        const bool is_select = type == types[2] || type == types[3];
+        if (is_select && selects_whole_tensor(context, i)) ok = SS_PUSH(selects, i);
+        if (is_select && selects_rows(context, i)) ok = SS_PUSH(row_selects, i);
     }
-    ok = ok && (branches.count + selects.count == 0 || check_dropped(context, &branches, &selects));
+    ok = ok && (branches.count + selects.count + row_selects.count == 0 ||
+                check_dropped(context, &branches, &selects, &row_selects));
     free(branches.items);
     free(selects.items);
+    free(row_selects.items);
     return ok && ss_check_unused_gradients(context);
 }
 
