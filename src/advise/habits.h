@@ -46,6 +46,8 @@ bool ss_sum_by_function(ss_rule_context *context, ss_chosen_sites *sites, double
 /* Whether a recurring cost, or one that is paid once, deserves more than low severity. */
 bool ss_is_costly_habit(const ss_rule_context *context, double ns);
 bool ss_is_costly_once(const ss_rule_context *context, double ns);
+/* Whether a cost that is paid once is too short to matter, whatever its share. */
+bool ss_is_ordinary_once(double ns);
 
 /* The line that made an object, as the entry point `name` shows it, or SS_NONE. With `must_be_direct`, one that an
  * Estimator made for itself does not count. */

@@ -146,6 +146,29 @@ def test_the_fix_for_python_follows_from_its_line(tmp_path, code, library, calle
     assert said in first["fix"] and first["speedup"] == pytest.approx(10 / 2, rel=0.01)
 
 
+@pytest.mark.parametrize(("entered", "said"), [("Iterator.__next__", "frees the iterator"), ("np.load", "loops in")])
+def test_time_at_the_head_of_a_loop_over_a_dataset_is_not_pythons(tmp_path, entered, said):
+    loop, sampled = Loop(("train", 20 * MS, product(20 * MS), {}), gap=80 * MS), Sampled()
+    call, head = sampled.frame(5), sampled.frame(4, "for batch in batches:")
+    for _ in range(40):
+        sampled.spend(20 * MS, call, sampled.context(call, identity="train"))
+        sampled.spend(MS, head, sampled.context(head, entered, "calls"))
+        sampled.spend(79 * MS, head)
+    first = view("advise", write(tmp_path, {**loop.process.files(), **sampled.files()}))["advice"][0]
+    assert (first["rule"], first["line"]) == ("python-gap", "train.py:4") and said in first["fix"]
+
+
+@pytest.mark.parametrize(("value", "line"), [("True", 2), ("options.debug", 2), ("False", 7)])
+def test_an_eager_fit_is_blamed_on_the_switch_that_may_have_caused_it(tmp_path, value, line):
+    process = Sampled()
+    switch, fit = process.frame(2, f"tf.config.run_functions_eagerly({value})"), process.frame(7)
+    process.spend(MS, switch, process.context(switch, "tf.config.run_functions_eagerly", "set-up"))
+    inside = process.frame(9, file="lib/site-packages/tensorflow/python/ops/math_ops.py", function="add", caller=fit)
+    process.spend(4000 * MS, inside, process.context(fit, "Model.fit", "train"))
+    first = view("advise", write(tmp_path, process.files()))["advice"][0]
+    assert (first["rule"], first["line"]) == ("eager-ops", f"train.py:{line}")
+
+
 def eager(folder, dispatch_ms, kernel_ms, kernel="mat_mul", file="ops/gen_math_ops.py"):
     process, package = Sampled(), "lib/site-packages/tensorflow/python/"
     wrapper = process.frame(9, file=package + "ops/math_ops.py", function="matmul", caller=process.frame(7))

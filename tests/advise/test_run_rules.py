@@ -181,3 +181,12 @@ def test_the_loop_of_a_program_that_only_reads_input_is_its_main_thread(tmp_path
         program.python(7, 40)
     assert program.advice(tmp_path)[0]["line"] == "train.py:7"
     assert view("usage", tmp_path)["python"][0]["activity"] == "between-calls"
+
+
+@pytest.mark.parametrize(("ms", "expected"), [(450, []), (1500, [("costly-line", "low")])])
+def test_an_ordinary_set_up_is_no_finding_however_short_the_run(tmp_path, ms, expected):
+    program = Program()
+    program.enter(4, "Model.fit", "set-up", ms)
+    program.train()
+    rows = view("advise", write(tmp_path, {**program.journal.files(), **program.samples.files()}))["advice"]
+    assert [(row["rule"], row["severity"]) for row in rows if row["line"] == "train.py:4"] == expected

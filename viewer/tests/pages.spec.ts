@@ -38,7 +38,7 @@ async function plotOf(figure) {
 }
 
 test("a healthy program is called so, and is told to change nothing first", async ({ page, serve }, info) => {
-  const input = gallery(info, "healthy_cnn");
+  const input = gallery(info, "healthy_lstm");
   const { summary, advice } = view("advise", input);
   expect([summary.verdict, advice.length > 0]).toEqual(["healthy", true]);
   await serve(input);

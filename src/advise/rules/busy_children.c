@@ -9,7 +9,8 @@ static const double least_lost_ns = 2.5e8;
 static const double least_taken_share = 0.5;
 
 typedef struct {
-    double read_ns, lost_ns, children_ns;
+    double read_ns, lost_ns, children_ns; /* In the loop. */
+    double lost_elsewhere_ns;
     int cores;
 } crowding;
 
@@ -24,14 +25,16 @@ static crowding measure(const ss_rule_context *context) {
         const ss_machine_load *load = &profile->loads.items[i];
         const int64_t end_ns = process->start_ns + load->until_ns;
         const double inside_ns =
-            (double)(ss_min(end_ns, loop.end_ns) - ss_max(end_ns - load->length_ns, loop.start_ns));
-        if (inside_ns <= 0 || load->queued_ns == SS_UNKNOWN || load->cpu_ns == SS_UNKNOWN ||
+            fmax((double)(ss_min(end_ns, loop.end_ns) - ss_max(end_ns - load->length_ns, loop.start_ns)), 0);
+        if (load->length_ns <= 0 || load->queued_ns == SS_UNKNOWN || load->cpu_ns == SS_UNKNOWN ||
             load->children_cpu_ns == SS_UNKNOWN)
             continue;
         const double length_ns = (double)load->length_ns;
         const double denied_ns = (double)ss_min(load->queued_ns, load->children_cpu_ns);
         sum.read_ns += inside_ns;
-        sum.lost_ns += inside_ns * denied_ns / fmax((double)load->cpu_ns + denied_ns, length_ns);
+        const double lost_share = denied_ns / fmax((double)load->cpu_ns + denied_ns, length_ns);
+        sum.lost_ns += inside_ns * lost_share;
+        sum.lost_elsewhere_ns += (length_ns - inside_ns) * lost_share;
         sum.children_ns += inside_ns * (double)load->children_cpu_ns / length_ns;
         sum.cores = __builtin_popcountll(load->cores);
     }
@@ -70,6 +73,7 @@ static bool check(ss_rule_context *context) {
                          ss_share_phrase(found.lost_ns / found.read_ns).text),
                      .frame = row == SS_END(*beside) ? SS_NONE : row->frame,
                      .speedup = found.read_ns / fmax(found.read_ns - found.lost_ns, 1),
+                     .knock_on_ns = found.lost_elsewhere_ns,
                      .is_minor = found.lost_ns < major_lost_share * found.read_ns});
 }
 

@@ -94,11 +94,14 @@ static bool add_finding(ss_rule_context *context) {
                                   : "much of it is Python. `stepscope phases` lists those lines");
     else if (row->phase == SS_PHASE_PYTHON && sites.total_ns > context->run->work_ns / 2)
         ss_add_doubt(context, "most of it is Python, and it is too short to judge. Record a longer run");
+    const bool is_once = is_paid_once(context, row);
+    const char *hint = hint_for(context, row);
+    if (is_once && !hint && ss_is_ordinary_once(sites.total_ns)) return true;
     return ss_add_finding(context, (ss_finding){.evidence = describe(context, &sites, function_ns),
-                                                .fix = hint_for(context, row),
+                                                .fix = hint,
                                                 .frame = sites.frame,
                                                 .saved_ns = sites.total_ns,
-                                                .is_once = is_paid_once(context, row),
+                                                .is_once = is_once,
                                                 .is_minor = !is_costly(context, &sites, function_ns)});
 }
 

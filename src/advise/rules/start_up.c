@@ -238,7 +238,7 @@ static bool check_build(ss_rule_context *context) {
                              building.total_ns > sites.total_ns / 4 &&
                              sites.total_ns >= fmax(least_unproven_ns, least_unproven_share * context->run->work_ns);
     ss_python_loop loop = {.frame = SS_NONE};
-    if (!is_unrolled(&size) && !ss_find_python_loop(context, &loop)) return false;
+    if (!ss_find_python_loop(context, &loop)) return false;
     const bool has_loop = loop.frame != SS_NONE && loop.ns >= least_loop_share * building.total_ns;
     if (!is_unrolled(&size) && !may_be_huge && !has_loop) return true;
     const bool may_lack_function = !has_loop && context->profile->calls.count == 0;

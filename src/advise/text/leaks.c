@@ -112,6 +112,10 @@ static const char *graph_remedy(const ss_leak *leak, ss_api api) {
 static const char *remedy(const ss_leak *leak, ss_api api) {
     if (leak->is_in_background)
         return "Look for a list that keeps a dataset's elements, or a cache() or shuffle() that holds more than fits.";
+    if (leak->line_count && leak->is_in_call && api == SS_API_ESTIMATOR)
+        return "Look for a list or dict that keeps what a hook's after_run is given, or what predict yields. Keep only "
+               "a number from it, write it to a file, or bound it with `import collections; "
+               "collections.deque(maxlen=1000)`.";
     if (leak->line_count)
         return leak->is_in_call
                    ? "Look for a list or dict that keeps what this call returns. Keep only a number from it, write it "

@@ -68,12 +68,19 @@ static bool choose_eager_sites(ss_rule_context *context, eager_time *all) {
     return ok;
 }
 
-/* The line that turned tf.function off, or SS_NONE. */
-static uint32_t find_switch(const ss_profile *profile) {
+static bool may_switch(ss_bytes code) {
+    return ss_contains_any(code, SS_NAMES("run_eagerly=", "run_eagerly =", "run_functions_eagerly(")) &&
+           !ss_contains_any(code, SS_NAMES("eagerly=False", "eagerly = False", "eagerly=None", "eagerly(False"));
+}
+
+/* The line that turned tf.function off, or SS_NONE. One that is given a variable counts only if Keras's own loop is
+ * what runs eagerly. */
+static uint32_t find_switch(const ss_profile *profile, bool is_in_keras) {
     for (const ss_context *entry = profile->contexts.items; entry != SS_END(profile->contexts); entry++) {
         const uint32_t frame = entry->site == SS_NONE ? SS_NONE : profile->sites.items[entry->site].frame;
-        if (ss_contains_any(ss_code_at(profile, frame),
-                            SS_NAMES("run_eagerly=True", "run_eagerly = True", "run_functions_eagerly(True")))
+        const ss_bytes code = ss_code_at(profile, frame);
+        if (may_switch(code) &&
+            (is_in_keras || ss_contains_any(code, SS_NAMES("eagerly=True", "eagerly = True", "eagerly(True"))))
             return frame;
     }
     return SS_NONE;
@@ -85,14 +92,15 @@ static bool takes_one_row(ss_bytes code) {
 
 static void choose_fix(const ss_rule_context *context, const ss_chosen_sites *sites, ss_finding *finding) {
     const ss_profile *profile = context->profile;
-    const uint32_t switched_at = find_switch(profile);
+    const bool is_in_keras = ss_starts_with(ss_bytes_at(profile, sites->slowest->inside), "Model.fit");
+    const uint32_t switched_at = find_switch(profile, is_in_keras);
     if (switched_at != SS_NONE) {
         finding->frame = switched_at;
         finding->fix = ss_contains(ss_code_at(profile, switched_at), "run_functions_eagerly")
                            ? "Take this line out. It makes every tf.function run as plain Python, for debugging."
-                           : "Take run_eagerly=True out of this call. It makes each step run as plain Python, for "
+                           : "Take run_eagerly out of this call. It makes each step run as plain Python, for "
                              "debugging.";
-    } else if (ss_starts_with(ss_bytes_at(profile, sites->slowest->inside), "Model.fit")) {
+    } else if (is_in_keras) {
         finding->fix = "Keras runs this model's steps eagerly. Look for run_eagerly, run_functions_eagerly or a layer "
                        "with dynamic=True, and take it out.";
     } else if (takes_one_row(ss_code_at(profile, sites->frame))) {

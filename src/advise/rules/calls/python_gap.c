@@ -112,8 +112,25 @@ static const char *remedy_for_caller(const ss_profile *profile, uint32_t frame) 
     return NULL;
 }
 
+/* The reads are timed as calls, so what is left at the head of a loop over a dataset is the end of its iterator. */
+static bool ends_iterator(const ss_rule_context *context, const ss_python_line *line) {
+    const ss_profile *profile = context->profile;
+    const ss_bytes code = ss_code_at(profile, line->frame);
+    if (line->inner_frame != line->frame || !ss_starts_with(code, "for ") || !ss_ends_with(code, ":")) return false;
+    for (const ss_site_time *row = context->run->phases.sites.items; row != SS_END(context->run->phases.sites); row++) {
+        if (ss_same_line(profile, row->frame, line->frame) &&
+            ss_is(ss_bytes_at(profile, row->inside), "Iterator.__next__"))
+            return true;
+    }
+    return false;
+}
+
 static const char *fix_for_line(const ss_rule_context *context, const ss_python_line *line) {
     if (!line) return NULL;
+    if (ends_iterator(context, line))
+        return "This time is not in the dataset's reads. TensorFlow can wait for its autotuner when it frees the "
+               "iterator, after each pass. Keep one iterator for all epochs: end the pipeline with `dataset = "
+               "dataset.repeat()`, and count the steps of an epoch yourself.";
     const char *own = remedy_for(context->profile, line);
     const char *of_caller = remedy_for_caller(context->profile, line->frame);
     if (own && of_caller) return ss_result_format(context->result, "%s %s", of_caller, own);
