@@ -14,7 +14,7 @@ def advance(state: tf.Tensor) -> tf.Tensor:
 
 step = tf.function(advance) if "--fixed" in sys.argv else advance
 state = tf.constant(np.random.rand(64), tf.float32)
-for _ in range(400):
+for _ in range(900):
     state = step(state)
 print(float(state[0]))
 

@@ -11,6 +11,6 @@ if "--fixed" in sys.argv:
     model.compile("adam", "mse")
 else:
     model.compile("adam", "mse", run_eagerly=True)  # Slow: left over from debugging
-model.fit(x, y, batch_size=96, verbose=0)
+model.fit(x, y, batch_size=96, epochs=3, verbose=0)
 
-# Recorded with: --skip 8 --every 60
+# Recorded with: --skip 8 --every 180

@@ -11,7 +11,7 @@ guess = tf.Variable([1.0, 0.5])
 
 @tf.function  # type: ignore[untyped-decorator]
 def fit_curve() -> None:
-    for _ in tf.range(70) if FIXED else range(70):  # Slow: new nodes in each round
+    for _ in tf.range(140) if FIXED else range(140):  # Slow: new nodes in each round
         with tf.GradientTape() as tape:
             loss = tf.reduce_mean(tf.square(guess[0] * tf.exp(-guess[1] * times) - tf.exp(-times)))
         guess.assign_sub(0.1 * tape.gradient(loss, guess))
