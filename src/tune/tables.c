@@ -112,6 +112,8 @@ static void add_notes(ss_tuning *tuning, const char *folder, ss_change_set untri
                        "Trials were ended after %s. Gains are those of the last two thirds of them, and leave out the "
                        "start of the program and whatever comes later.",
                        ss_plural_phrase(tuning->window.last, "step").text);
+    else if (tuning->kept)
+        ss_result_note(result, "Trials start more slowly than a real run, which can therefore gain more than this.");
     if (untried)
         ss_result_note(result, "The search ended before it came to %s. A larger --budget lets it go further.",
                        ss_describe_changes(tuning, untried));

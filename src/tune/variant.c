@@ -173,6 +173,7 @@ static bool check_results(ss_tuning *tuning, const ss_tuning_trial *trial, const
                              ss_pool_get(&tuning->trials.result_names, found.name).data,
                              ss_share_phrase(fmin(found.difference, 1)).text);
     } else if (!found.is_whole && all->needs_comparison) {
+        variant->agreement = SS_NO_RESULTS;
         variant->rejection =
             "only equal results in later epochs could show it to be safe, and they could not be compared";
     }

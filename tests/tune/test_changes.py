@@ -93,6 +93,7 @@ def test_keras_gets_workers_and_direct_calls(request, version, tmp_path):
 
 @pytest.mark.tensorflow
 @pytest.mark.parametrize("version", ["tf", "tf2"])
+@pytest.mark.long
 def test_an_iterator_that_is_initialised_again_gets_a_cache_in_a_file(request, version, tmp_path):
     python, program, scratch = request.getfixturevalue(version), TUNED / "restarted.py", tmp_path / "scratch"
     offers, _ = offers_of(tmp_path / "survey", python, program.name, "20", "20", cwd=TUNED)
@@ -108,6 +109,9 @@ def test_an_iterator_that_is_initialised_again_gets_a_cache_in_a_file(request, v
         assert "stepscope:" not in done.stderr and changed["found"] == plain["found"] and changed["files"] == files
         assert not files or changed["visits"] < 24 < plain["visits"]
         assert not list(scratch.glob("stepscope*"))
+    settings["env"]["DIE"] = "1"
+    killed = run("apply", plan, "--", python, program.name, "20", status=-9, **settings)
+    assert last_line(killed.stdout)["files"] == 1 and not list(scratch.glob("stepscope*"))
     (tmp_path / program.name).write_text(program.read_text().replace("row + row", "row * row"))
     done = run("apply", plan, "--", python, program.name, "20", "20", cwd=tmp_path)
     assert "what it was measured on has changed" in done.stderr and last_line(done.stdout)["visits"] == 24

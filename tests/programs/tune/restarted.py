@@ -38,4 +38,6 @@ with tf.Session() as session:
         except tf.errors.OutOfRangeError:
             pass
 files = [name for _, _, names in os.walk(tempfile.gettempdir()) for name in names if name.endswith(".index")]
-print(json.dumps({"found": found, "visits": len(os.read(READING, 4096)), "files": len(files)}))
+print(json.dumps({"found": found, "visits": len(os.read(READING, 4096)), "files": len(files)}), flush=True)
+if "DIE" in os.environ:
+    os.kill(os.getpid(), 9)

@@ -1,7 +1,8 @@
 """Calls a Keras model's compiled function for one small batch, without the loop that `predict` builds around it."""
 
 import functools
-from typing import Any, Callable, Iterator, Optional
+import sys
+from typing import Any, Callable, Iterator, List, Optional
 
 from ...core import release
 from ..change import Change, Offer
@@ -17,6 +18,25 @@ def _offers(_: Any) -> Iterator[Offer]:
     )
 
 
+def _is_prepared(function: Any) -> bool:
+    """Keras would only call the session's callable that it has, after looking through all variables for new ones."""
+    kept = sys.modules[type(function).__module__]._SESSION
+    session = release.module("framework.ops").get_default_session() or getattr(kept, "session", kept)
+    return (
+        getattr(function, "_callable_fn", None) is not None
+        and function._session is session
+        and list(map(id, function._feed_arrays)) == list(map(id, function.inputs))
+        and not (function.feed_dict or function.fetches or function.run_metadata)
+    )
+
+
+def _call(function: Any, values: List[Any], output_count: int) -> Any:
+    if len(function.outputs) != output_count or not _is_prepared(function):
+        return function(values)
+    convert = sys.modules["numpy"].asarray
+    return function._callable_fn(*(convert(one, fed.dtype.as_numpy_dtype) for one, fed in zip(values, function.inputs)))
+
+
 def _in_session(model: Any, inputs: Any) -> Optional[Callable[[], Any]]:
     """Checking the arrays costs more than running a small model, and the session checks them too."""
     function = getattr(model, "predict_function", None)
@@ -28,7 +48,7 @@ def _in_session(model: Any, inputs: Any) -> Optional[Callable[[], Any]]:
     learning_phase = [0.0] * (len(function.inputs) - len(arrays))
 
     def run() -> Any:
-        outputs = function(arrays + learning_phase)
+        outputs = _call(function, arrays + learning_phase, len(model.outputs))
         return outputs[0] if len(outputs) == 1 else outputs
 
     return run

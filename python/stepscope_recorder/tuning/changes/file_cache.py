@@ -5,6 +5,7 @@ import glob
 import os
 import shutil
 import tempfile
+from pathlib import Path
 from typing import Any, Iterator
 
 from ...core import release
@@ -21,12 +22,19 @@ def _has_room(most_bytes: int) -> bool:
     return shutil.disk_usage(tempfile.gettempdir()).free > most_bytes + _SPARE_DISK_BYTES
 
 
+def _new_folder() -> str:
+    """`apply` removes the folder that it unpacked this package in, also when the program is killed."""
+    unpacked = Path(__file__).parents[3]
+    is_on_that_disk = unpacked.parent == Path(tempfile.gettempdir())
+    return tempfile.mkdtemp(prefix="stepscope-cache-", dir=str(unpacked) if is_on_that_disk else None)
+
+
 class _Files:
     """TensorFlow fails on a cache that another iterator left unfinished, so each attempt has a name of its own."""
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
-        self._folder, self._pid, self._attempts = tempfile.mkdtemp(prefix="stepscope-cache-"), os.getpid(), 0
+        self._folder, self._pid, self._attempts = _new_folder(), os.getpid(), 0
         atexit.register(self._remove)
 
     def _remove(self) -> None:
