@@ -34,6 +34,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if TENSORFLOWS & set(item.fixturenames):
             item.add_marker("tensorflow")
+        if "packages" in item.fixturenames:  # Whichever of these runs first builds them, which takes minutes.
+            item.add_marker("long")
 
 
 def need(path, reason):

@@ -73,12 +73,14 @@ def test_with_none_planted_none_is_named(tf, tmp_path):
     assert "straggler" not in column(view("advise", path)["advice"], "rule")
 
 
+@pytest.mark.long
 def test_an_asynchronous_estimator(tf, tmp_path):
     cluster = {"ps": ["localhost:2220"], "chief": ["localhost:2221"], "worker": ["localhost:2222"]}
     result = assert_slow(record(tf, tmp_path, "estimator", 0, cluster), task(0), "fetch")
     assert column(result["workers"], "worker") == ["/job:chief/task:0", task(0), SERVER]
 
 
+@pytest.mark.long
 def test_one_graph_with_a_tower_on_each_worker(tf, tmp_path):
     config = json.dumps({"cluster": CLUSTER, "task": {"type": "worker", "index": 0}})
     command = [STEPSCOPE, "record", "-o", tmp_path / "job", "--", tf, PROGRAM, "in-graph", 1, tmp_path]
@@ -87,6 +89,7 @@ def test_one_graph_with_a_tower_on_each_worker(tf, tmp_path):
     assert {SERVER, task(1)} <= set(column(view("path", tmp_path / "job")["path"], "worker"))
 
 
+@pytest.mark.long
 def test_ranks_under_mpirun(tf, tmp_path):
     program = PROGRAMS / "ranks.py"
     done = mpirun("-n", 2, STEPSCOPE, "record", "-o", tmp_path / "job", "--", tf, program, 0, tmp_path)

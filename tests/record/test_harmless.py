@@ -207,6 +207,7 @@ def test_asynchronous_execution_meets_only_its_own_errors(record, tf2):
 
 @pytest.mark.tensorflow
 @pytest.mark.parametrize("ids_before", [4, 5, 6])
+@pytest.mark.long
 def test_a_thread_whose_id_is_the_upper_half_of_the_heaps_address(tf, tmp_path, ids_before):
     """Without random addresses, that half is 0x5555. In one of these runs it is the sampler's id too."""
     as_root = ["--map-root-user"] if os.geteuid() else []

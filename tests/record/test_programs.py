@@ -118,6 +118,7 @@ def test_keras_with_a_seeded_function_keeps_its_results(record):
     assert "timed but not traced" in notes("report", folder)
 
 
+@pytest.mark.long
 def test_two_processes_open_in_tensorboard(record, tf):
     folder = record("children.py", options=["--count", "2"])
     assert counts(folder) == {"initialize": 2, "train": 2000}
