@@ -144,7 +144,9 @@ bool ss_add_finding(ss_rule_context *context, ss_finding finding) {
     engine->has_any[engine->current] = true;
     engine->has_major[engine->current] |= is_major;
     if (is_major && finding.explains) engine->explained_rules = finding.explains;
-    if (is_of_loop && !rule->blames_machine && finding.saved_ns > 0) engine->basis.loop_left_ns -= finding.saved_ns;
+    /* A low bound may save nothing, and must not leave a later fix with nothing to save. */
+    const bool takes_saving = !rule->blames_machine && finding.saved_ns > 0 && (is_major || !finding.is_bound);
+    if (is_of_loop && takes_saving) engine->basis.loop_left_ns -= finding.saved_ns;
     if (!is_of_loop && is_major) engine->basis.loop_left_ns -= fmin(finding.saved_ns, chosen_loop_ns(context));
     claim(context, &finding, is_major);
     if (engine->sees_whole_run && !rule->blames_machine && finding.saved_ns > 0)

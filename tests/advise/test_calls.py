@@ -12,8 +12,8 @@ US, MS, MB = 1000, 1_000_000, 1_000_000
 class Loop:
     """Each call is a name, its time, the ops of its trace, and what it is fed. Calls are at lines 5, 6 and so on."""
 
-    def __init__(self, *calls, count=40, gap=0, code=""):
-        self.process = process = Process()
+    def __init__(self, *calls, count=40, gap=0, code="", **facts):
+        self.process = process = Process(**facts)
         kinds = [process.kind(name, name, process.frame(5 + i, code=code)) for i, (name, *_) in enumerate(calls)]
         self.period = sum(wall for _, wall, *_ in calls) + gap
         for index in range(count):
@@ -203,3 +203,16 @@ def test_a_loop_of_predict_is_one_finding_also_when_asked_about_by_name(gallery)
     for options in ([], ["--kind", "predict"]):
         [finding] = view("advise", *options, gallery / "tf2-small_calls")["advice"]
         assert finding["rule"] == "small-calls" and "tf.function" not in finding["fix"]
+
+
+def test_a_low_bound_leaves_a_later_fix_its_saving(tmp_path):
+    def tiny_ops(start):
+        inputs = [[f"op{i - 2}"] * (i > 1) for i in range(60)]
+        return [op(f"op{i}", "Add", start + i // 2 * 8 * US, 8 * US, inputs[i], [[32, 4]]) for i in range(60)]
+
+    fed = {"fed": 400, "rank": 2, "rows": 32}
+    loop = Loop(("train", 300 * US, tiny_ops, fed), count=1200, usable_cores=2, affinity_cores=2)
+    found = {row["rule"]: row for row in loop.advice(tmp_path)}
+    assert (found["small-calls"]["severity"], found["small-calls"]["at_most"]) == ("low", True)
+    threads = found["many-threads"]
+    assert threads["saved_ns"] == pytest.approx(1200 * 300 * US * (1 - 1 / threads["speedup"]), rel=0.02)
