@@ -46,6 +46,13 @@ def test_an_endless_job_is_cut_short_and_a_change_of_results_is_rejected(tf, wor
     assert "parallel-map" not in [offer["change"] for offer in kept] and found["summary"]["measured"] == "steps"
 
 
+@pytest.mark.long
+def test_a_cache_of_pythons_results_is_rejected_unless_later_epochs_can_be_compared(tf, tmp_path):
+    found = tune(tmp_path / "out", tf, TUNED / "unrepeatable.py", budget=40)
+    caches = [(row["kept"], row["results"]) for row in found["trials"] if row["change"] == "cache"]
+    assert set(caches) == {(False, "not compared")}
+
+
 @pytest.mark.parametrize(
     "code", ["tf.gfile.MakeDirs('xyz://bucket/model')", "tf.Session('xyz://server')", "tf.write_file('xyz://a', '')"]
 )
