@@ -112,14 +112,14 @@ static bool reads_whole_maps(const ss_rule_context *context, const ss_dataflow *
            ss_max(ss_shape_elements(context->totals[op].inputs[1]), ss_output_elements(context, op)) >= FEWEST_WEIGHTS;
 }
 
-/* Kernels that reach this much of the limit are tuned for the dtype. */
+/* 16-bit kernels that reach this much of the limit are tuned for the dtype. Integers can reach a fifth of it, and still
+ * take 2 to 7 times as long as float32 in a large product. */
 static const double tuned_share = 0.05;
 
 static bool has_untuned_dtype(const ss_rule_context *context, const ss_dataflow *flow, uint32_t op) {
     const ss_attributes *attributes = &flow->profile->ops.items[op].attributes;
-    return (attributes->element_bytes == 2 || attributes->dtype == SS_DTYPE_INT32 ||
-            attributes->dtype == SS_DTYPE_INT64) &&
-           ss_limit_share(&context->totals[op].amounts) < tuned_share;
+    if (attributes->dtype == SS_DTYPE_INT32 || attributes->dtype == SS_DTYPE_INT64) return !ss_is_tiny(context, op);
+    return attributes->element_bytes == 2 && ss_limit_share(&context->totals[op].amounts) < tuned_share;
 }
 
 static bool has_one_row(const ss_rule_context *context, const ss_dataflow *flow, uint32_t op) {
