@@ -97,6 +97,8 @@ static void write_feeds(ss_json_writer *json, const ss_profile *profile, const s
         ss_chrome_write_number(json, ss_feed_numbers[i].name, ss_feed_number(feeds, i));
     write_text(json, "constant_feed", ss_bytes_at(profile, feeds->constant_name));
     write_text(json, "converted_feed", ss_bytes_at(profile, feeds->converted_name));
+    write_text(json, "same_feeds", ss_bytes_at(profile, feeds->same_names));
+    write_text(json, "copied_feeds", ss_bytes_at(profile, feeds->copied_names));
 }
 
 void ss_chrome_write_kind(ss_text *out, const ss_profile *profile, uint32_t kind) {

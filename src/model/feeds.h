@@ -19,6 +19,9 @@ typedef struct {
     /* In steps, and 0 unless the sequences that it was fed or read are mostly padding. */
     int64_t padded_length, longest_sequence, mean_sequence;
     ss_string constant_name, converted_name; /* Of the largest such feeds. Empty for the arguments of a function. */
+    /* Names with spaces between: of feeds and arguments with one value at every look while another changed, and of
+     * those whose rows were copies of one row. */
+    ss_string same_names, copied_names;
 } ss_feeds;
 
 /* For readers and exports, in the journal's order. */

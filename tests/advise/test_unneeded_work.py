@@ -11,13 +11,16 @@ MS = 1_000_000
 SQUARE = [1000, 1000]
 
 
-def advise(folder, *ops, code="", name="predict", feeds=None):
+def advise(folder, *ops, code="", name="predict", feeds=None, trained_at=None):
     """Forty calls. Each of `ops` is a name, a type, milliseconds, inputs and outputs; the Nth is at line 10 + N."""
     process, sampled = Process(tensorflow="1.14.0", usable_cores=1), Sampled()
     kind = process.kind(name, name, process.frame(5, code=code))
     process.nodes({one[0]: process.frame(10 + place) for place, one in enumerate(ops)})
     wall = round(sum(one[2] for one in ops) * MS)
     for index in range(40):
+        if index == trained_at:
+            update = trace(op("update", "ApplyAdam", index * wall - 1000, 1000))
+            process.call(process.kind("train", "train", process.frame(4)), 0, index * wall - 1000, 1000, step=update)
         records, now = [], index * wall
         for op_name, type_name, milliseconds, inputs, outputs in ops:
             records.append(op(op_name, type_name, now, round(milliseconds * MS), inputs, outputs))
@@ -204,3 +207,44 @@ def test_a_gather_within_each_example_has_no_table(tmp_path):
     ops += [cheap("rows", "GatherV2", ["states", "ids"], [100, 10, 1000]), cheap("flat", "Reshape", ["rows"])]
     ops += [cheap("w", "VariableV2"), product("first", "flat", "w"), product("second", "first", "w")]
     assert major(advise(tmp_path, *ops)) == []
+
+
+PAIR = [cheap("_arg_left_0_0", "_Arg"), cheap("right", "_Arg"), cheap("w", "VariableV2")]
+PAIR += [product("a", "_arg_left_0_0", "w"), product("b", "right", "w"), cheap("gap", "Sub", ["a", "b"])]
+
+
+@pytest.mark.parametrize("feeds", [{"same": "left"}, {"same": "phase right"}, {"copied": "left"}], ids=str)
+def test_one_side_of_a_pair_that_repeats_is_half_of_the_work(tmp_path, feeds):
+    first = advise(tmp_path, *PAIR, feeds=feeds)["advice"][0]
+    assert (first["rule"], first["line"]) == ("hot-op", "train.py:5")
+    assert first["speedup"] == pytest.approx(2, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "ops",
+    [
+        [cheap("both", "Add", ["_arg_left_0_0", "right"]), product("a", "both", "w")],
+        [*PAIR[3:], cheap("update", "ApplyAdam", ["w", "gap"])],
+        [cheap("noise", "RandomUniform"), cheap("y", "Mul", ["_arg_left_0_0", "noise"]), product("a", "y", "w")],
+    ],
+    ids=["the inputs meet first", "it trains", "each copy gets its own noise"],
+)
+def test_a_feed_that_repeats_is_no_fault_if_its_results_do_not(tmp_path, ops):
+    found = advise(tmp_path, *PAIR[:3], *ops, feeds={"same": "left", "copied": "left"})
+    assert not any("The input" in row["evidence"] for row in found["advice"])
+
+
+def test_copies_that_meet_a_table_are_different_rows(tmp_path):
+    ops = cheap("y", "Add", ["_arg_left_0_0", "w"]), product("a", "y", "w"), cheap("gap", "Sub", ["a", "right"])
+    assert major(advise(tmp_path, *PAIR[:3], *ops, feeds={"copied": "left"})) == []
+
+
+@pytest.mark.parametrize(("trained_at", "is_found"), [(0, True), (20, False)])
+def test_training_counts_only_between_the_calls(tmp_path, trained_at, is_found):
+    found = advise(tmp_path, *PAIR, feeds={"same": "right"}, trained_at=trained_at)
+    assert major(found) == [("hot-op", "train.py:5")] * is_found
+
+
+def test_a_fault_in_the_graph_comes_before_a_feed_that_repeats(tmp_path):
+    found = advise(tmp_path, *TWO_SIDES, cheap("pick", "Select", ["flag", "a", "b"]), feeds={"same": "x"})
+    assert [rule for rule, _ in major(found)] == ["unused-result"]

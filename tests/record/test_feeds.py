@@ -50,3 +50,25 @@ def test_padding_eager_datasets_and_pickling_go_on_as_before(request, version, t
         print([int(row.numpy().sum()) for row in dataset])"""
     done = run("record", "-o", tmp_path, "--", request.getfixturevalue(version), "-c", code)
     assert done.stdout.splitlines()[0] == "[6, 9]" and "AttributeError" not in done.stdout + done.stderr
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("version", ["tf", "tf2"])
+def test_inputs_that_repeat_are_named(request, version, tmp_path):
+    code = """if True:
+        import numpy as np, tensorflow as tf
+        def add(Table, copies, zeros, nearly):
+            return tf.add_n([Table, copies, zeros, nearly], name="add")
+        table = np.random.rand(9, 4)
+        if tf.executing_eagerly():
+            call, table = tf.function(add), tf.constant(table)
+        else:
+            fed = [tf.placeholder(tf.float64, name=name) for name in ("table", "copies", "zeros", "nearly")]
+            session, total = tf.Session(), add(*fed)
+            call = lambda *values: session.run(total, dict(zip(fed, values)))
+        for _ in range(12):
+            copies = np.random.rand(1, 4).repeat(9, 0)
+            call(table, copies, np.zeros([9, 4]), copies + np.eye(9, 4, -3))"""
+    run("record", "--skip", 2, "--every", 2, "-o", tmp_path / "out", "--", request.getfixturevalue(version), "-c", code)
+    found = kinds_recorded_in(tmp_path)["add"]
+    assert (found["same_feeds"], found["copied_feeds"]) == ("table zeros", "copies")

@@ -107,11 +107,14 @@ class Process:
     def retraces(self, kind, count, wall):
         self._add(12, field(1, kind) + field(2, count) + field(3, wall) + field(4, "a shape differed"))
 
-    def feeds(self, kind, name="", **numbers):
+    def feeds(self, kind, name="", same="", copied="", **numbers):
         """Each of FEED_FIELDS is 0 unless given. `name` is that of the constant feed, and of the converted one."""
         values = [field(number, int(numbers.pop(key, 0))) for number, key in enumerate(FEED_FIELDS, 4)]
         assert not numbers
-        self._add(18, field(1, kind) + field(2, name) + field(3, name) + b"".join(values))
+        self._add(
+            18,
+            field(1, kind) + field(2, name) + field(3, name) + b"".join(values) + field(19, same) + field(20, copied),
+        )
 
     def files(self):
         events = {

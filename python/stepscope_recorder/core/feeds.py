@@ -2,7 +2,7 @@
 
 import collections
 import sys
-from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from ..storage import journal, store, wire
 from . import padding
@@ -10,6 +10,8 @@ from . import padding
 AS_IT_IS, FROM_LIST, FROM_OTHER_DTYPE = range(3)  # How TensorFlow has to convert a value.
 
 _USUAL_LOOKS = 4  # For a kind. After these, it is only looked at while something has never changed.
+_MOST_LOOKS_AT_ONE_TENSOR = 16  # It may be large, and costs the program nothing to pass again.
+_FEWEST_COPIES, _MOST_NAMES = 8, 32
 _KINDS_COMPARED = 8  # More than the calls of most iterations.
 _ELEMENTS_SAMPLED, _ITEMS_SAMPLED, _DEEPEST_LIST = 1021, 8, 5  # The first is prime, so it visits all columns.
 _NUMBER_BYTES = 4
@@ -21,6 +23,7 @@ class Value(NamedTuple):
     size: int  # In bytes.
     digest: Any  # Equal for equal values. For one that cannot be read safely, equal to nothing else.
     padded: Optional[padding.Padding] = None
+    is_one_row: bool = False  # Its rows are copies of each other.
 
 
 class Feed(NamedTuple):
@@ -28,6 +31,7 @@ class Feed(NamedTuple):
     value: Value
     conversion: int = AS_IT_IS
     tensor_id: Optional[int] = None  # To pass one tensor again costs nothing.
+    argument: str = ""  # The name of a function's argument in its traces.
 
 
 def _describe_array(array: Any) -> Value:
@@ -69,14 +73,24 @@ def describe(value: Any, depth: int = 0) -> Value:
     return whole if kind in (list, tuple) else whole._replace(shape=whole.shape[1:])
 
 
+def _is_one_row(array: Any) -> bool:
+    """An array of one number, such as a state of zeros or a mask, does not count."""
+    if array.ndim < 2 or len(array) < _FEWEST_COPIES or array.dtype.kind not in "iuf":
+        return False
+    if not 0 < array.nbytes <= _LARGEST_READ:
+        return False
+    first = array[0]
+    return bool((array[-1] == first).all() and (first != first.flat[0]).any() and (array == first).all())
+
+
 def describe_input(value: Any) -> Value:
-    """With its padding."""
+    """With its padding, and whether its rows are copies."""
     numpy, found = sys.modules["numpy"], describe(value)
-    if not padding.may_fit(found.shape):
-        return found
+    may_be_padded = padding.may_fit(found.shape)
     if issubclass(type(value), numpy.ndarray):
-        return found._replace(padded=padding.of_array(numpy.ndarray.view(value, numpy.ndarray)))
-    return found._replace(padded=padding.of_rows(value)) if type(value) in (list, tuple) else found
+        array = numpy.ndarray.view(value, numpy.ndarray)
+        return found._replace(padded=padding.of_array(array) if may_be_padded else None, is_one_row=_is_one_row(array))
+    return found._replace(padded=padding.of_rows(value)) if may_be_padded and type(value) in (list, tuple) else found
 
 
 def _conversion(key: Any, value: Any) -> int:
@@ -113,6 +127,10 @@ def _name_of_largest(feeds: List[Feed]) -> str:
     return max(feeds, key=lambda feed: feed.value.size).name if feeds else ""
 
 
+def _listed(names: Iterable[str]) -> str:
+    return " ".join(sorted(names)[:_MOST_NAMES])
+
+
 def _batch_shape(feeds: List[Feed]) -> Tuple[int, ...]:
     """Of the feed that most likely has a row for each sample."""
     shapes = [feed.value.shape for feed in feeds]
@@ -128,6 +146,8 @@ class _History:
         self.adds_feeds = False
         self.feeds: List[Feed] = []  # Of the latest look.
         self.constant: Dict[Any, Feed] = {}
+        self.same: Dict[str, Value] = {}  # Unlike `constant`, with a tensor that is passed again.
+        self.copied: Set[str] = set()
         self.result_digests: List[Any] = []
         self.is_unchanged = False
         self.paddings: List[Optional[padding.Padding]] = []  # Of the first looks that had any data.
@@ -136,8 +156,24 @@ class _History:
         now = {_key(position, feed): feed for position, feed in enumerate(feeds)}
         before = self.constant
         self.constant = {key: feed for key, feed in now.items() if self.looks == 0 or _is_fed_again(before, key, feed)}
+        self._note_repeats({feed.name or feed.argument: feed.value for feed in feeds if feed.name or feed.argument})
         self.looks += 1
         self.feeds = feeds
+
+    def _note_repeats(self, values: Dict[str, Value]) -> None:
+        if self.looks == 0:
+            self.same, self.copied = values, set(values)
+        kept = self.same.keys() & values.keys()
+        self.same = {name: values[name] for name in kept if values[name].digest == self.same[name].digest}
+        self.copied &= {name for name, value in values.items() if value.is_one_row}
+
+    def _same_names(self) -> List[str]:
+        """A call of which nothing changes is a benchmark, or is repeated as a whole."""
+        return list(self.same) if len(self.same) < len(self.feeds) and self.looks > 1 else []
+
+    def needs_look(self) -> bool:
+        has_same_tensor = bool(self._same_names()) and self.looks < _MOST_LOOKS_AT_ONE_TENSOR
+        return self.looks < _USUAL_LOOKS or bool(self.constant) or self.is_unchanged or has_same_tensor
 
     def note_padding(self, of_pipeline: Optional[padding.Padding]) -> None:
         found = padding.widest([of_pipeline, *(feed.value.padded for feed in self.feeds)])
@@ -199,7 +235,9 @@ class _History:
         )
         head = wire.number(1, self.number) + wire.text(2, _name_of_largest(constant))
         head += wire.text(3, _name_of_largest(converted))
-        return journal.record(journal.FEEDS, head + b"".join(wire.number(*pair) for pair in enumerate(numbers, 4)))
+        body = b"".join(wire.number(*pair) for pair in enumerate(numbers, 4))
+        repeats = wire.text(19, _listed(self._same_names())) + wire.text(20, _listed(self.copied))
+        return journal.record(journal.FEEDS, head + body + repeats)
 
 
 def _is_fed_again(before: Dict[Any, Feed], key: Any, feed: Feed) -> bool:
@@ -218,7 +256,7 @@ class Feeds:
 
     def is_wanted(self, kind: int) -> bool:
         history = self._histories.get(kind)
-        return history is None or history.looks < _USUAL_LOOKS or bool(history.constant) or history.is_unchanged
+        return history is None or history.needs_look()
 
     def add(self, kind: int, feeds: List[Feed], result: Any, of_pipeline: Optional[padding.Padding]) -> None:
         """A call has ended well. `result` is None if it was not looked at. `of_pipeline` is of what it read."""

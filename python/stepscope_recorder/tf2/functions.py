@@ -1,5 +1,6 @@
 """Recognises the calls of TensorFlow 2: of a tf.function, of an iterator, and of a gradient tape."""
 
+import re
 import weakref
 from types import FrameType
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
@@ -93,6 +94,10 @@ def _role_of(target: Target, site: FrameType) -> Optional[str]:
     return roles.role_of_work(work, suggested)
 
 
+def _name_in_traces(argument: Any) -> str:
+    return re.sub(r"[^a-z0-9]", "_", argument.op.name.lower())
+
+
 def arguments_fed(target: Target, inputs: List[Any]) -> Optional[List[feeds.Feed]]:
     """None if they cannot be read without waiting for a device. `inputs` end with what the function has captured."""
     from tensorflow.python.framework import ops
@@ -101,11 +106,14 @@ def arguments_fed(target: Target, inputs: List[Any]) -> Optional[List[feeds.Feed
     if source is None or devices.is_asynchronous():
         return None
     arguments = inputs[: len(source.inputs) - len(source.internal_captures)]
-    tensors = [one for one in arguments if type(one) is ops.EagerTensor]
-    numeric = [one for one in tensors if one.dtype.is_floating or one.dtype.is_integer]
-    if not all("/job:localhost/" in one.backing_device and ":CPU:" in one.backing_device for one in numeric):
+    tensors = [(one, inner) for one, inner in zip(arguments, source.inputs) if type(one) is ops.EagerTensor]
+    numeric = [(one, inner) for one, inner in tensors if one.dtype.is_floating or one.dtype.is_integer]
+    if not all("/job:localhost/" in one.backing_device and ":CPU:" in one.backing_device for one, _ in numeric):
         return None
-    return [feeds.Feed("", feeds.describe_input(one._numpy()), tensor_id=one._id) for one in numeric]
+    return [
+        feeds.Feed("", feeds.describe_input(one._numpy()), tensor_id=one._id, argument=_name_in_traces(inner))
+        for one, inner in numeric
+    ]
 
 
 def _describe_argument(value: Any) -> str:

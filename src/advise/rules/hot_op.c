@@ -2,6 +2,7 @@
 #include "advise/chosen_ops.h"
 #include "advise/gpu_time.h"
 #include "advise/op_causes.h"
+#include "advise/rules/unneeded/repeated_feeds.h"
 #include "analyze/ops/invariants.h"
 #include "analyze/ops/while_loops.h"
 
@@ -145,14 +146,14 @@ static bool check_causes(ss_rule_context *context, const ss_dataflow *flow) {
 
 static bool check_invariants(ss_rule_context *context, const ss_dataflow *flow) {
     memset(context->chosen, 0, context->profile->ops.count);
-    if (!ss_mark_invariants(flow, context->totals, context->chosen)) return false;
+    if (!ss_mark_invariants(flow, context->totals, context->usage->kind, NULL, context->chosen)) return false;
     for (uint32_t i = 0; i < context->profile->ops.count; i++)
         context->chosen[i] = context->chosen[i] && ss_is_unexplained(context, i) && !ss_is_tiny(context, i);
     ss_chosen_ops ops;
     if (!ss_sum_chosen(context, &ops)) return false;
     return ops.share < least_invariant_share ||
            report(
-               context, &ops, "They read only constants and variables that no traced call changes.",
+               context, &ops, "They read only constants and variables that do not change between these calls.",
                (ss_finding){.fix = "Compute the result once, before the loop, and keep it in a variable, as in "
                                    "`tf.Variable(tf.math.l2_normalize(weight_matrix, 1), trainable=False)`.",
                             .caution = "It must be computed again whenever those variables are trained or restored."});
@@ -340,7 +341,8 @@ static bool add_doubts(ss_rule_context *context) {
     return true;
 }
 
-/* Following the edges is dear in a graph of very many ops, none of which then matters. */
+/* Following the edges is dear in a graph of very many ops, none of which then matters. Feeds come last, since they
+ * may be stand-ins, and a fault in the graph holds for any data. */
 static bool check_dataflow(ss_rule_context *context) {
     uint32_t first = 0;
     while (first < context->profile->ops.count && !is_candidate(context, first)) first++;
@@ -348,7 +350,7 @@ static bool check_dataflow(ss_rule_context *context) {
     ss_dataflow flow;
     const bool ok = ss_dataflow_open(&flow, context->profile, context->totals) && check_jacobians(context, &flow) &&
                     check_causes(context, &flow) && check_invariants(context, &flow) &&
-                    check_loop_invariants(context, &flow);
+                    check_loop_invariants(context, &flow) && ss_check_repeated_feeds(context, &flow);
     ss_dataflow_free(&flow);
     return ok;
 }

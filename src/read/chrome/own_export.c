@@ -73,7 +73,9 @@ static bool read_feeds(reader *state, ss_feeds *feeds) {
     for (unsigned i = 0; i < SS_FEED_NUMBER_COUNT; i++)
         ss_set_feed_number(feeds, i, ss_own_number(state, ss_feed_numbers[i].name));
     return ss_own_intern(state, "constant_feed", &feeds->constant_name) &&
-           ss_own_intern(state, "converted_feed", &feeds->converted_name);
+           ss_own_intern(state, "converted_feed", &feeds->converted_name) &&
+           ss_own_intern(state, "same_feeds", &feeds->same_names) &&
+           ss_own_intern(state, "copied_feeds", &feeds->copied_names);
 }
 
 static bool read_kind(reader *state) {

@@ -283,7 +283,9 @@ static bool read_feeds(journal *in, ss_wire wire, ss_bytes message) {
     if (feeds.looks < kept->looks) return true;
     *kept = feeds;
     return intern_field(in, &wire, message, JOURNAL_FEEDS_CONSTANT, &kept->constant_name) &&
-           intern_field(in, &wire, message, JOURNAL_FEEDS_CONVERTED, &kept->converted_name);
+           intern_field(in, &wire, message, JOURNAL_FEEDS_CONVERTED, &kept->converted_name) &&
+           intern_field(in, &wire, message, JOURNAL_FEEDS_SAME, &kept->same_names) &&
+           intern_field(in, &wire, message, JOURNAL_FEEDS_COPIED, &kept->copied_names);
 }
 
 static bool read_tracing(journal *in, ss_wire wire, ss_bytes message) {

@@ -179,7 +179,7 @@ static bool check(ss_rule_context *context) {
     const ss_profile *profile = context->profile;
     bool has_lookup = false;
     for (uint32_t op = 0; op < profile->ops.count; op++) {
-        if (profile->ops.items[op].traits.is_gradient) return true;
+        if (profile->ops.items[op].traits.is_gradient && context->totals[op].amounts.executions) return true;
         has_lookup = has_lookup || looks_rows_up(context, op);
     }
     if (!has_lookup) return true;
@@ -189,7 +189,8 @@ static bool check(ss_rule_context *context) {
                     .waiting = SS_NEW_ARRAY(uint32_t, profile->ops.count)};
     const bool ok = state.is_invariant && state.lineages && state.waiting &&
                     ss_dataflow_open(&state.flow, profile, context->totals) &&
-                    ss_mark_invariants(&state.flow, context->totals, state.is_invariant) && report(&state);
+                    ss_mark_invariants(&state.flow, context->totals, context->usage->kind, NULL, state.is_invariant) &&
+                    report(&state);
     ss_dataflow_free(&state.flow);
     free(state.is_invariant);
     free(state.lineages);
