@@ -41,8 +41,10 @@ bool ss_starts_with_any(ss_bytes bytes, const char *const *prefixes) { return an
 bool ss_contains_any(ss_bytes bytes, const char *const *needles) { return any(ss_contains, bytes, needles); }
 
 bool ss_lists_word(const char *words, ss_bytes word) {
-    for (const char *at = words + 1; *at; at = strchr(at, ' ') + 1) {
-        if (ss_same((ss_bytes){at, strcspn(at, " ")}, word)) return true;
+    for (const char *at = words; *at;) {
+        const size_t size = strcspn(at, " ");
+        if (size > 0 && ss_same((ss_bytes){at, size}, word)) return true;
+        at += size + (at[size] == ' ');
     }
     return false;
 }

@@ -66,7 +66,7 @@ bool ss_is_any(ss_bytes bytes, const char *const *texts);
 bool ss_starts_with_any(ss_bytes bytes, const char *const *prefixes);
 bool ss_contains_any(ss_bytes bytes, const char *const *needles);
 
-/* `words` has a space before and after each. */
+/* `words` has spaces between them. */
 bool ss_lists_word(const char *words, ss_bytes word);
 
 /* Reads a whole, unsigned decimal number. False for anything else, or one that does not fit. */

@@ -28,26 +28,17 @@ static const repetition copied_rows = {
            "the loop; that gains more than is counted here.",
     .caution = "An op that mixes the rows of a batch, such as a sum over them, still needs all the copies."};
 
-static bool is_listed(ss_bytes names, ss_bytes name) {
-    for (size_t start = 0, end = 0; end <= names.size; end++) {
-        if (end < names.size && names.data[end] != ' ') continue;
-        if (ss_same((ss_bytes){names.data + start, end - start}, name)) return true;
-        start = end + 1;
-    }
-    return false;
-}
-
 static ss_bytes fed_name(const ss_rule_context *context, uint32_t op) {
     const ss_bytes name = ss_name_of(context, op);
     return ss_starts_with(name, "_arg_") ? ss_name_before_rewrite(name) : name;
 }
 
 /* Returns the largest of them, or SS_NONE. */
-static uint32_t mark_feeds(const ss_rule_context *context, ss_bytes names, bool *is_fed) {
+static uint32_t mark_feeds(const ss_rule_context *context, const char *names, bool *is_fed) {
     uint32_t largest = SS_NONE;
     for (uint32_t i = 0; i < context->profile->ops.count; i++) {
         is_fed[i] = context->totals[i].amounts.executions && ss_is(ss_type_of(context, i), "_Arg") &&
-                    is_listed(names, fed_name(context, i));
+                    ss_lists_word(names, fed_name(context, i));
         if (is_fed[i] && (largest == SS_NONE || ss_output_elements(context, i) > ss_output_elements(context, largest)))
             largest = i;
     }
@@ -96,7 +87,7 @@ static bool check_repetition(ss_rule_context *context, const ss_dataflow *flow, 
     if (!names) return true;
     bool *is_fed = SS_NEW_ARRAY(bool, context->profile->ops.count);
     if (!is_fed) return false;
-    const uint32_t largest = mark_feeds(context, ss_bytes_at(context->profile, names), is_fed);
+    const uint32_t largest = mark_feeds(context, ss_text_at(context->profile, names), is_fed);
     ss_chosen_ops ops = {0};
     const bool ok =
         largest == SS_NONE || (choose_ops(context, flow, kind, largest, is_fed) && ss_sum_chosen(context, &ops));
