@@ -83,10 +83,10 @@ def _is_one_row(array: Any) -> bool:
     return bool((array[-1] == first).all() and (first != first.flat[0]).any() and (array == first).all())
 
 
-def describe_input(value: Any) -> Value:
-    """With its padding, and whether its rows are copies."""
+def describe_input(value: Any, with_padding: bool) -> Value:
+    """Also says whether its rows are copies."""
     numpy, found = sys.modules["numpy"], describe(value)
-    may_be_padded = padding.may_fit(found.shape)
+    may_be_padded = with_padding and padding.may_fit(found.shape)
     if issubclass(type(value), numpy.ndarray):
         array = numpy.ndarray.view(value, numpy.ndarray)
         return found._replace(padded=padding.of_array(array) if may_be_padded else None, is_one_row=_is_one_row(array))
@@ -102,12 +102,12 @@ def _conversion(key: Any, value: Any) -> int:
     return AS_IT_IS if value.dtype.name == wanted.partition("_")[0] else FROM_OTHER_DTYPE
 
 
-def of_session(pairs: Iterable[Tuple[Any, Any]]) -> List[Feed]:
+def of_session(pairs: Iterable[Tuple[Any, Any]], with_padding: bool) -> List[Feed]:
     """Each pair is a tensor or its name, and a value."""
     found = []
     for key, value in pairs:
         name = key if type(key) is str else getattr(getattr(key, "op", None), "name", "")
-        found.append(Feed(name.partition(":")[0], describe_input(value), _conversion(key, value)))
+        found.append(Feed(name.partition(":")[0], describe_input(value, with_padding), _conversion(key, value)))
     return found
 
 
@@ -257,6 +257,11 @@ class Feeds:
     def is_wanted(self, kind: int) -> bool:
         history = self._histories.get(kind)
         return history is None or history.needs_look()
+
+    def wants_padding(self, kind: int) -> bool:
+        """Only that of the first looks is kept."""
+        history = self._histories.get(kind)
+        return history is None or history.looks < _USUAL_LOOKS
 
     def add(self, kind: int, feeds: List[Feed], result: Any, of_pipeline: Optional[padding.Padding]) -> None:
         """A call has ended well. `result` is None if it was not looked at. `of_pipeline` is of what it read."""

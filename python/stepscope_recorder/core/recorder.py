@@ -253,7 +253,7 @@ class Recorder:
             call.trace.options.trace_level = profiler.SOFTWARE_TRACE
             self.store.add_note(_LOWERED_NOTE)
         if fed is not None and self._looks_at_feeds(call):
-            call.fed = feeds.of_session(fed)
+            call.fed = feeds.of_session(fed, self._feeds.wants_padding(kind.number))
         return self._start_clock(call, entered, bool(own_level or call.trace))
 
     def begin_eager(self, target: functions.Target, caller: FrameType, entry: Entry) -> Optional[Call]:
@@ -283,11 +283,11 @@ class Recorder:
             graph.note_inputs(inputs)
             call.iterators = datasets.iterators_among(inputs)
             # Before the profiler starts, so that it sees none of this.
-            is_wanted = self._feeds.is_wanted(kind.number)
-            call.fed = functions.arguments_fed(target, inputs) if is_wanted else None
+            if self._feeds.is_wanted(kind.number):
+                call.fed = functions.arguments_fed(target, inputs, self._feeds.wants_padding(kind.number))
             self._start_function_trace(call, graph, devices.gpu_among(inputs))
         elif self._looks_at_feeds(call):
-            call.fed = functions.arguments_fed(target, entry.inputs())
+            call.fed = functions.arguments_fed(target, entry.inputs(), self._feeds.wants_padding(kind.number))
         if call.collects_graph and not self._can_copy(graph.with_nested()):
             call.collects_graph, graph.is_heavy = False, True
         return self._start_clock(call, entered, call.trace is not None, entered - entry.began)

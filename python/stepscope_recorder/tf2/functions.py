@@ -98,7 +98,7 @@ def _name_in_traces(argument: Any) -> str:
     return re.sub(r"[^a-z0-9]", "_", argument.op.name.lower())
 
 
-def arguments_fed(target: Target, inputs: List[Any]) -> Optional[List[feeds.Feed]]:
+def arguments_fed(target: Target, inputs: List[Any], with_padding: bool) -> Optional[List[feeds.Feed]]:
     """None if they cannot be read without waiting for a device. `inputs` end with what the function has captured."""
     from tensorflow.python.framework import ops
 
@@ -111,7 +111,9 @@ def arguments_fed(target: Target, inputs: List[Any]) -> Optional[List[feeds.Feed
     if not all("/job:localhost/" in one.backing_device and ":CPU:" in one.backing_device for one, _ in numeric):
         return None
     return [
-        feeds.Feed("", feeds.describe_input(one._numpy()), tensor_id=one._id, argument=_name_in_traces(inner))
+        feeds.Feed(
+            "", feeds.describe_input(one._numpy(), with_padding), tensor_id=one._id, argument=_name_in_traces(inner)
+        )
         for one, inner in numeric
     ]
 
