@@ -89,8 +89,12 @@ bool ss_is_costly_habit(const ss_rule_context *context, double ns) {
 
 bool ss_is_ordinary_once(double ns) { return ns < least_once_ns; }
 
+bool ss_is_much_of_work(const ss_rule_context *context, double ns) {
+    return ns >= least_once_share * context->run->work_ns;
+}
+
 bool ss_is_costly_once(const ss_rule_context *context, double ns) {
-    return !ss_is_ordinary_once(ns) && ns >= least_once_share * context->run->work_ns;
+    return !ss_is_ordinary_once(ns) && ss_is_much_of_work(context, ns);
 }
 
 uint32_t ss_line_of_setting(const ss_rule_context *context, const char *name, bool must_be_direct) {

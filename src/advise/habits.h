@@ -48,6 +48,8 @@ bool ss_is_costly_habit(const ss_rule_context *context, double ns);
 bool ss_is_costly_once(const ss_rule_context *context, double ns);
 /* Whether a cost that is paid once is too short to matter, whatever its share. */
 bool ss_is_ordinary_once(double ns);
+/* Whether its share is enough to matter, whatever its length. */
+bool ss_is_much_of_work(const ss_rule_context *context, double ns);
 
 /* The line that made an object, as the entry point `name` shows it, or SS_NONE. With `must_be_direct`, one that an
  * Estimator made for itself does not count. */

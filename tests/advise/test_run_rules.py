@@ -190,3 +190,12 @@ def test_an_ordinary_set_up_is_no_finding_however_short_the_run(tmp_path, ms, ex
     program.train()
     rows = view("advise", write(tmp_path, {**program.journal.files(), **program.samples.files()}))["advice"]
     assert [(row["rule"], row["severity"]) for row in rows if row["line"] == "train.py:4"] == expected
+
+
+@pytest.mark.parametrize(("nodes", "ms", "is_found"), [(2000, 900, True), (200, 900, False), (2000, 400, False)])
+def test_an_unrolled_graph_is_found_on_a_machine_that_builds_it_quickly(tmp_path, nodes, ms, is_found):
+    program = Program()
+    program.journal.nodes(dict.fromkeys(["train", *map(str, range(nodes))], program.journal.frame(3)))
+    program.enter(4, "Optimizer.minimize", "build", ms)
+    found = program.train(10).advice(tmp_path)
+    assert [(row["rule"], row["line"]) for row in found] == [("slow-build", "train.py:3")] * is_found

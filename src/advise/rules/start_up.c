@@ -13,6 +13,8 @@ enum { FEWEST_UNROLLED_NODES = 1500, FEWEST_NODES_PER_VARIABLE = 120, FEWEST_HUG
 /* Of the work. With no sign of a loop, a large model's start must be most of the run. */
 static const double least_unproven_share = 0.6;
 static const double least_unproven_ns = 2.5e9;
+/* An ordinary model can take a second too, but the count of nodes shows that this is not one. */
+static const double least_unrolled_ns = 5e8;
 /* Of the building. The gradients of a loop's ops take twice as long again, and may be made outside it. */
 static const double least_loop_share = 0.25;
 
@@ -231,8 +233,10 @@ static bool check_build(ss_rule_context *context) {
     if (!ss_sum_chosen_sites(context, &building)) return false;
     ss_choose_phase(context, SS_PHASE_SET_UP);
     if (!ss_sum_chosen_sites(context, &sites)) return false;
-    if (!building.slowest || !ss_is_costly_once(context, sites.total_ns)) return true;
+    if (!building.slowest || sites.total_ns < least_unrolled_ns || !ss_is_much_of_work(context, sites.total_ns))
+        return true;
     if (!ss_measure_graph_size(context->profile, context->run->run, &size)) return false;
+    if (ss_is_ordinary_once(sites.total_ns) && !is_unrolled(&size)) return true;
     const bool is_unknown = size.variables == SS_UNKNOWN && (size.nodes == 0 || size.nodes >= FEWEST_UNROLLED_NODES);
     const bool may_be_huge = (size.nodes >= FEWEST_HUGE_NODES || is_unknown) &&
                              building.total_ns > sites.total_ns / 4 &&
